@@ -87,7 +87,7 @@ const (
 // Reasons lists every reason for a Rejection.
 var Reasons = []convert.Reason{
 	convert.ReasonMalformed, convert.ReasonNotOTLP, convert.ReasonUnknownSignal, convert.ReasonWrongSignal,
-	convert.ReasonPayloadTooLarge, convert.ReasonTooDeep, convert.ReasonOutputTooLarge, convert.ReasonPanic,
+	convert.ReasonPayloadTooLarge, convert.ReasonTooDeep, convert.ReasonOutputTooLarge, convert.Reason("too_many_items"), convert.ReasonPanic,
 	ReasonItemTooLarge, ReasonTopicInvalid, ReasonTopicReserved, ReasonTooManyTopics, ReasonTopicUnavailable,
 }
 
