@@ -68,13 +68,24 @@ func TestCheck(t *testing.T) {
 		as := brokers + " SASL_MECHANISM=scram-sha-256 SASL_PASSWORD=" + secret + " SASL_USERNAME="
 
 		runCheck(t, binary, as+"admin", 0, "ok connection .*2 of 2", "ok authentication the SASL",
-			`ok topic otel-logs exists, partitions: 2, writable, size limit \d+ bytes`, "ok topic otel-dead-letter missing, and can be created", "ok schemas")
+			`ok topic otel-logs exists, partitions: 2, replicas: 2, min.insync.replicas: 1, writable, size limit \d+ bytes`,
+			"ok topic otel-dead-letter missing, and can be created at first use, replicas: 2", "ok schemas")
 		runCheck(t, binary, as+"admin CREATE_TOPICS=false", exitFailure, "FAIL topic otel-dead-letter .*CREATE_TOPICS is off")
-		runCheck(t, binary, as+"writer ON_INVALID=drop", 0, "ok topic otel-traces .* writable, size limit unknown")
+		runCheck(t, binary, as+"writer ON_INVALID=drop", 0, "ok topic otel-traces .* replicas: 2, min.insync.replicas: unknown, writable, size limit unknown")
 		runCheck(t, binary, as+"writer", exitFailure, "FAIL topic otel-dead-letter .*cannot be created.*fix: create the topic")
 		runCheck(t, binary, as+"reader", exitFailure, "FAIL topic otel-logs .*fix: grant the account Write", "FAIL topic otel-traces .*fix: grant")
 		runCheck(t, binary, as+"admin SASL_PASSWORD=not-"+secret, exitFailure, "ok connection", "FAIL authentication .*fix: .*credentials", "skip topic otel-logs")
 		runCheck(t, binary, brokers, exitFailure, "ok connection", "FAIL authentication .*fix: .*SASL")
+	})
+
+	t.Run("a lone replica", func(t *testing.T) {
+		for brokers, want := range map[int]string{1: "ok topic otel-logs .*replicas: 1,", 3: "warn topic otel-logs .*replicas: 1,.*fix: add replicas"} {
+			rig := sinktest.NewFake(t, kfake.NumBrokers(brokers))
+			if _, err := rig.Admin.CreateTopic(rig.Ctx, 1, 1, nil, "otel-logs"); err != nil {
+				t.Fatal(err)
+			}
+			runCheck(t, binary, "BROKERS="+rig.Brokers[0], 0, want)
+		}
 	})
 
 	t.Run("templates and own spans", func(t *testing.T) {

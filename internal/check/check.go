@@ -17,8 +17,10 @@ import (
 type Status string
 
 // The verdicts. A thing is Skipped when an earlier failure keeps it from being tried.
+// A Warning is for what works but puts records at risk.
 const (
 	OK      Status = "ok"
+	Warning Status = "warn"
 	Failed  Status = "FAIL"
 	Skipped Status = "skip"
 )

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -77,7 +78,7 @@ func topic(ctx context.Context, p *producer.Producer, name string) (Status, stri
 		return Failed, err.Error()
 	}
 	if !info.Exists {
-		return OK, "missing, and can be created at first use; Write and the size limit show once it exists"
+		return OK, fmt.Sprintf("missing, and can be created at first use, %s; Write and the size limit show once it exists", replicas(info))
 	}
 	writable, limit := "writable", fmt.Sprintf("size limit %d bytes", info.MaxMessageBytes)
 	if !info.RightsListed {
@@ -86,7 +87,21 @@ func topic(ctx context.Context, p *producer.Producer, name string) (Status, stri
 	if info.MaxMessageBytes == 0 {
 		limit = "size limit unknown (reading it takes DescribeConfigs, which is optional)"
 	}
-	return OK, fmt.Sprintf("exists, partitions: %d, %s, %s", info.Partitions, writable, limit)
+	detail := fmt.Sprintf("exists, partitions: %d, %s, %s, %s", info.Partitions, replicas(info), writable, limit)
+	if info.LoneReplica() {
+		return Warning, detail + "; " + producer.LoneReplicaRisk
+	}
+	return OK, detail
+}
+
+func replicas(info producer.TopicInfo) string {
+	known := func(n int) string {
+		if n == 0 {
+			return "unknown"
+		}
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("replicas: %s, min.insync.replicas: %s", known(info.Replicas), known(info.MinInSync))
 }
 
 const noDefault = "the topic is a template without a default, so there is no name to try"

@@ -2,21 +2,18 @@ package replay
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/topic"
 	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/pkg/producer"
 )
 
 // A marker is the hash of a key in the marker topic.
@@ -93,14 +90,14 @@ func (s *Store) readMarkers(ctx context.Context) error {
 func (s *Store) prepareMarkers(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
 	defer cancel()
-	admin := kadm.NewClient(s.client)
-	topics, err := admin.ListTopics(ctx, s.markerTopic())
-	if err = cmp.Or(err, topics.Error()); errors.Is(err, kerr.UnknownTopicOrPartition) && !s.cfg.Kafka.NoCreateTopics {
-		const brokersDefault = -1
-		compacted := map[string]*string{"cleanup.policy": new("compact")}
-		_, err = admin.CreateTopic(ctx, 1, cmp.Or(s.cfg.Kafka.ReplicationFactor, brokersDefault), compacted, s.markerTopic())
+	admin, err := producer.New(s.cfg.Kafka)
+	if err != nil {
+		return err
 	}
-	if err == nil || errors.Is(err, kerr.TopicAlreadyExists) {
+	defer admin.Close(ctx)
+	compacted := map[string]*string{"cleanup.policy": new("compact")}
+	err = admin.CreateTopic(ctx, s.markerTopic(), 1, compacted)
+	if err == nil {
 		err = s.mark(ctx, []*kgo.Record{doneMarker([]byte(probeKey))})
 	}
 	if err != nil {
