@@ -43,7 +43,7 @@ func (p *topicPartitioner) Partition(r *kgo.Record, n int) int {
 		}
 		p.left--
 		return int(p.turn % uint(n))
-	case r.Context.(*carrier).ByTrace:
+	case recordOf(r).ByTrace:
 		return tracePartition(r.Key, n)
 	}
 	return p.murmur2.Partition(r, n)

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -60,21 +59,15 @@ type Producer struct {
 
 	ctx        context.Context // ends with Close
 	cancel     context.CancelFunc
-	background sync.WaitGroup
+	background sync.WaitGroup // look-ups and flushes
+	inOrder    sync.WaitGroup // calls of ProduceInOrder with records still to send
+	retiring   sync.WaitGroup // clients that are finishing their last records
 
 	// mu is held for reading while a record is handed to clients, and for
-	// writing while they are replaced or a topic's limits change.
+	// writing while a topic's clients or limits change.
 	mu      sync.RWMutex
-	clients *clients
+	clients []*clients // oldest first, and empty once Close has retired them
 	closed  bool
-}
-
-// clients is one generation of franz-go clients. A client keeps a partition's
-// size limit and a topic's identity for good, and purging a topic can discard
-// records unseen, so a change to either takes a new generation.
-type clients struct {
-	batched *kgo.Client
-	alone   *kgo.Client // never holds more than one record of a topic
 }
 
 // New returns a Producer. It does not touch the network.
@@ -105,7 +98,7 @@ func New(cfg Config) (*Producer, error) {
 	if p.admin, err = kgo.NewClient(p.opts...); err != nil {
 		return nil, fmt.Errorf("kafka client: %w", err)
 	}
-	if p.clients, err = p.newClients(); err != nil {
+	if _, err = p.addClients(); err != nil {
 		p.admin.Close()
 		return nil, err
 	}
@@ -113,49 +106,12 @@ func New(cfg Config) (*Producer, error) {
 	return p, nil
 }
 
-func (p *Producer) newClients() (*clients, error) {
-	batched, err := kgo.NewClient(p.opts...)
-	if err != nil {
-		return nil, fmt.Errorf("kafka client: %w", err)
-	}
-	alone, err := kgo.NewClient(append(slices.Clip(p.opts),
-		kgo.ProducerBatchMaxBytes(largestRecord+framingSlack), kgo.ProducerLinger(0))...)
-	if err != nil {
-		batched.Close()
-		return nil, fmt.Errorf("kafka client: %w", err)
-	}
-	return &clients{batched, alone}, nil
-}
-
-// renew replaces the clients. The old ones finish what they hold. p.mu must be held.
-func (p *Producer) renew() error {
-	next, err := p.newClients()
-	if err != nil {
-		return err
-	}
-	old := p.clients
-	p.clients = next
-	p.background.Go(func() { old.close(p.ctx) })
-	return nil
-}
-
-func (c *clients) close(ctx context.Context) {
-	for _, cl := range []*kgo.Client{c.batched, c.alone} {
-		_ = cl.Flush(ctx) // whatever is left fails through its own acknowledgement
-		cl.Close()
-		// Close does not wait for those to be given.
-		failing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		_ = cl.Flush(failing)
-		cancel()
-	}
-}
-
-// spawn runs fn in the background, unless the producer is closed.
-func (p *Producer) spawn(fn func()) bool {
+// spawn runs fn in the background as part of group, unless the producer is closed.
+func (p *Producer) spawn(group *sync.WaitGroup, fn func()) bool {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	if !p.closed {
-		p.background.Go(fn)
+		group.Go(fn)
 	}
 	return !p.closed
 }
@@ -164,14 +120,16 @@ func (p *Producer) spawn(fn func()) bool {
 func (p *Producer) Hurry() (stop func()) {
 	ctx, stop := context.WithCancel(p.ctx)
 	p.mu.RLock()
-	client := p.clients.batched
+	open := p.clients
 	p.mu.RUnlock()
-	p.spawn(func() { _ = client.Flush(ctx) })
+	for _, c := range open {
+		p.spawn(&p.background, func() { _ = c.batched.Flush(ctx) })
+	}
 	return stop
 }
 
-// Close waits for outstanding records until ctx ends, fails the rest, and
-// releases everything. It may be called more than once.
+// Close waits until ctx ends for every record that it was given, fails the
+// rest, and releases everything. It may be called more than once.
 func (p *Producer) Close(ctx context.Context) {
 	p.mu.Lock()
 	wasClosed := p.closed
@@ -180,7 +138,24 @@ func (p *Producer) Close(ctx context.Context) {
 	if wasClosed {
 		return
 	}
-	p.clients.close(ctx)
+	stop := context.AfterFunc(ctx, p.cancel)
+	defer stop()
+
+	// Records that wait for their turn still need the clients.
+	waiting, allSent := context.WithCancel(ctx)
+	p.background.Go(func() {
+		p.inOrder.Wait()
+		allSent()
+	})
+	<-waiting.Done()
+
+	p.mu.Lock()
+	for _, c := range p.clients {
+		p.retire(c)
+	}
+	p.mu.Unlock()
+	p.retiring.Wait()
+
 	p.cancel()
 	p.admin.Close()
 	p.background.Wait()

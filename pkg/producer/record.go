@@ -5,7 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
+	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -31,13 +32,14 @@ type Acknowledger interface {
 // may set Timestamp, which defaults to the time of producing. The Record and
 // its bytes are the Producer's from Produce until Acknowledge is called.
 type Record struct {
-	kgo.Record
+	kgo.Record // must stay the first field: see recordOf
 	// ByTrace partitions by the key's trace ID. Otherwise a key is hashed with
 	// Kafka's murmur2. Records without a key are spread evenly.
 	ByTrace bool
 	Ack     Acknowledger
 
 	topic  *Topic
+	client *kgo.Client
 	target int // the topic's, when the record was sent
 	alone  bool
 }
@@ -66,14 +68,13 @@ func (r *Record) Room(limit int) int {
 func sizeVarint(n int) int { return protowire.SizeVarint(uint64(n) << 1) } // Kafka's are zigzag
 func sizeBytes(n int) int  { return sizeVarint(n) + n }
 
-// A carrier is a Record as the context of its own kgo.Record, which lets one
-// promise serve every record with no closure for each.
-type carrier Record
+// recordOf returns the Record that kr is the first field of, as every record in
+// the producer's clients is. It lets one promise serve all records with no
+// closure for each. No field of kr could lead back, since hooks may change any.
+func recordOf(kr *kgo.Record) *Record { return (*Record)(unsafe.Pointer(kr)) }
 
-func (*carrier) Deadline() (time.Time, bool) { return time.Time{}, false }
-func (*carrier) Done() <-chan struct{}       { return nil }
-func (*carrier) Err() error                  { return nil }
-func (*carrier) Value(any) any               { return nil }
+// This compiles only while the kgo.Record is at the start of a Record.
+var _ [0]struct{} = [unsafe.Offsetof(Record{}.Record)]struct{}{}
 
 // Produce hands r to Kafka and returns at once. A record too large to share a
 // batch is sent alone, so that a refusal is its own; it may then be overtaken.
@@ -83,7 +84,7 @@ func (t *Topic) Produce(r *Record) {
 	target := t.Target()
 	batched := !p.closed && target >= smallestBatch && r.Size()+framingSlack <= target
 	if batched {
-		t.send(p.clients.batched, r, false, promise)
+		t.send(t.clients.batched, r, false, promise)
 	}
 	p.mu.RUnlock()
 	if !batched {
@@ -112,8 +113,12 @@ func (t *Topic) ProduceInOrder(records []*Record) {
 			r.Ack.Acknowledge(err)
 		}
 	}
-	if !t.producer.spawn(run) {
-		run()
+	if t.producer.spawn(&t.producer.inOrder, run) {
+		return
+	}
+	close(done)
+	for _, r := range records {
+		r.Ack.Acknowledge(t.producer.explain(t.name, kgo.ErrClientClosed))
 	}
 }
 
@@ -121,11 +126,11 @@ func (t *Topic) sendAlone(r *Record) error {
 	result := make(chan error, 1)
 	p := t.producer
 	p.mu.RLock()
-	if p.closed {
-		result <- kgo.ErrClientClosed
-	} else {
-		t.send(p.clients.alone, r, true, func(_ *kgo.Record, err error) { result <- err })
+	if len(p.clients) == 0 {
+		p.mu.RUnlock()
+		return p.explain(t.name, kgo.ErrClientClosed)
 	}
+	t.send(t.clients.alone, r, true, func(_ *kgo.Record, err error) { result <- err })
 	p.mu.RUnlock()
 	if err := <-result; err != nil {
 		return t.failed(r, err)
@@ -134,13 +139,14 @@ func (t *Topic) sendAlone(r *Record) error {
 }
 
 func (t *Topic) send(client *kgo.Client, r *Record, alone bool, promise func(*kgo.Record, error)) {
-	r.Topic, r.Context = t.name, (*carrier)(r)
-	r.topic, r.target, r.alone = t, t.Target(), alone
+	r.Topic, r.Context = t.name, context.Background()
+	r.Headers = slices.Clip(r.Headers) // a hook may append, and records may share an array
+	r.topic, r.client, r.target, r.alone = t, client, t.Target(), alone
 	client.Produce(context.Background(), &r.Record, promise)
 }
 
 func promise(kr *kgo.Record, err error) {
-	r := (*Record)(kr.Context.(*carrier))
+	r := recordOf(kr)
 	if err != nil {
 		err = r.topic.failed(r, err)
 	}
@@ -153,7 +159,7 @@ func (t *Topic) failed(r *Record, err error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !refused || !r.alone || r.Size() <= r.target {
-		t.stale.Store(true)
+		t.failure = failure{r.client, err}
 		if refused {
 			t.refusedAt = r.target
 		}

@@ -30,12 +30,14 @@ type Topic struct {
 	name     string
 
 	limit, target atomic.Int64
-	stale         atomic.Bool // a write has failed since the last load
+	clients       *clients // guarded by Producer.mu, and set by the first load
 
 	mu        sync.Mutex
 	loading   *load
 	loadedAt  time.Time
-	expired   bool // Expire was called since the last load
+	expired   bool    // Expire was called since the last load
+	failure   failure // the latest since the last load, if its err is set
+	hidden    bool    // the cluster would not describe the topic after that failure
 	id        [16]byte
 	refusedAt int // the target under which the broker last refused a batch
 
@@ -60,7 +62,7 @@ func (p *Producer) Topic(ctx context.Context, name string) (*Topic, error) {
 	t := entry.(*Topic)
 
 	t.mu.Lock()
-	usable := !t.loadedAt.IsZero() && !t.stale.Load() && !t.expired
+	usable := !t.loadedAt.IsZero() && t.failure.err == nil && !t.expired
 	start := t.loading == nil && (!usable || time.Since(t.loadedAt) > reloadEvery)
 	if start {
 		t.loading = &load{done: make(chan struct{})}
@@ -68,7 +70,7 @@ func (p *Producer) Topic(ctx context.Context, name string) (*Topic, error) {
 	l := t.loading
 	t.mu.Unlock()
 
-	if start && !p.spawn(func() { t.finishLoad(l, t.load()) }) {
+	if start && !p.spawn(&p.background, func() { t.finishLoad(l, t.load()) }) {
 		t.finishLoad(l, kgo.ErrClientClosed)
 	}
 	if usable {
@@ -132,6 +134,7 @@ func (t *Topic) load() error {
 	ctx, cancel := context.WithTimeout(p.ctx, loadTimeout)
 	defer cancel()
 	info, err := p.ensure(ctx, t.name)
+	stuck := t.reviewFailure(ctx, err)
 	if err != nil {
 		return p.explain(t.name, err)
 	}
@@ -156,12 +159,37 @@ func (t *Topic) load() error {
 				"topic", t.name, "batch_bytes", target)
 		}
 	}
-	changed := t.stale.Swap(false) || target != t.Target() || info.id != t.id
+	if first || stuck || target != t.Target() || info.id != t.id {
+		if err := p.place(t); err != nil {
+			return err
+		}
+	}
 	t.id, t.refusedAt, t.expired = info.id, 0, false
+	t.failure, t.hidden = failure{}, false
 	t.limit.Store(int64(limit))
 	t.target.Store(int64(target))
-	if changed && !first {
-		return p.renew()
-	}
 	return nil
+}
+
+// reviewFailure reports whether a failed write has left the topic in need of
+// other clients. It is given the outcome of the look-up that followed.
+func (t *Topic) reviewFailure(ctx context.Context, lookUpErr error) (stuck bool) {
+	t.mu.Lock()
+	failed := t.failure
+	if failed.err != nil && lookUpErr != nil {
+		t.hidden = true
+	}
+	hidden := t.hidden
+	t.mu.Unlock()
+	if failed.err == nil || lookUpErr != nil {
+		return false
+	}
+	// A client that was refused a topic's metadata fails its records unsent
+	// until it asks again, which can take minutes and cannot be waited for.
+	if hidden || failed.lasts(ctx) {
+		return true
+	}
+	// The client may have met such a refusal although no look-up did.
+	failed.client.ForceMetadataRefresh()
+	return false
 }
