@@ -50,6 +50,10 @@ func (r *rig) start(ctx context.Context, s *config.Settings, environ []string, l
 		s.Brokers, r.embeddedBroker = broker.ListenAddrs(), true
 	}
 	if format, _ := convert.ParseFormat(strings.ToLower(s.Format)); format.Framed() && s.SchemaRegistryURL == "" {
+		if !r.embeddedBroker {
+			return fmt.Errorf("the format %s with --brokers needs --schema-registry-url: "+
+				"the embedded registry ends with this run, so nobody could read the records left in your cluster", strings.ToLower(s.Format))
+		}
 		s.SchemaRegistryURL, r.embeddedRegistry = r.startRegistry(), true
 	}
 	dir, err := socketDir()
