@@ -24,7 +24,7 @@ const rightSecret, wrongSecret = "hunter2-right", "hunter2-wrong"
 func securedKafka(t *testing.T, server, client kafkatest.Identity) *kafkatest.Broker {
 	const jaas, modules = ".sasl.jaas.config", "org.apache.kafka.common.security."
 	return kafkatest.New(t, kafkatest.Options{
-		Listeners: map[string]string{"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_SSL"},
+		Listeners: map[string]string{"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_SSL", "CLEAR": "SASL_PLAINTEXT"},
 		Properties: map[string]string{
 			"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
 			"super.users":           "User:ANONYMOUS;User:sink;User:CN=sink",
@@ -33,11 +33,13 @@ func securedKafka(t *testing.T, server, client kafkatest.Identity) *kafkatest.Br
 			"ssl.truststore.type": "PEM", "ssl.truststore.certificates": client.Cert,
 			"listener.name.mtls.ssl.client.auth": "required",
 
-			"sasl.enabled.mechanisms":                 "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
-			"listener.name.sasl.plain" + jaas:         modules + `plain.PlainLoginModule required user_sink="` + rightSecret + `" user_writer="` + rightSecret + `" user_stranger="` + rightSecret + `";`,
-			"listener.name.sasl.scram-sha-256" + jaas: modules + "scram.ScramLoginModule required;",
-			"listener.name.sasl.scram-sha-512" + jaas: modules + "scram.ScramLoginModule required;",
-			"listener.name.sasl.oauthbearer" + jaas:   modules + `oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";`,
+			"sasl.enabled.mechanisms":                     "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+			"listener.name.clear.sasl.enabled.mechanisms": "PLAIN",
+			"listener.name.clear.plain" + jaas:            modules + `plain.PlainLoginModule required user_sink="` + rightSecret + `";`,
+			"listener.name.sasl.plain" + jaas:             modules + `plain.PlainLoginModule required user_sink="` + rightSecret + `" user_writer="` + rightSecret + `" user_stranger="` + rightSecret + `";`,
+			"listener.name.sasl.scram-sha-256" + jaas:     modules + "scram.ScramLoginModule required;",
+			"listener.name.sasl.scram-sha-512" + jaas:     modules + "scram.ScramLoginModule required;",
+			"listener.name.sasl.oauthbearer" + jaas:       modules + `oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";`,
 		},
 		FormatArgs: []string{
 			"--add-scram", "SCRAM-SHA-256=[name=sink,password=" + rightSecret + "]",
@@ -74,6 +76,7 @@ func TestSecuredKafka(t *testing.T) {
 	login := func(mechanism, user, password string) []string {
 		return []string{ca, "SASL_MECHANISM=" + mechanism, "SASL_USERNAME=" + user, "SASL_PASSWORD=" + password}
 	}
+	onlyPlain := []string{"SASL_MECHANISM=plain", "SASL_USERNAME=sink", "SASL_PASSWORD=" + rightSecret}
 	oauth := func(secret, scope string) []string {
 		return []string{
 			ca, "SASL_MECHANISM=oauthbearer", "SASL_OAUTH_TOKEN_URL=" + tokens.URL, "SASL_OAUTH_CLIENT_ID=sink",
@@ -92,6 +95,9 @@ func TestSecuredKafka(t *testing.T) {
 		{"mutual TLS, wrong certificate", "MTLS", certificate(other), "TLS_CERT_FILE"},
 		{"PLAIN", "SASL", login("plain", "sink", rightSecret), ""},
 		{"PLAIN, wrong password", "SASL", login("plain", "sink", wrongSecret), "SASL_AUTHENTICATION_FAILED"},
+		{"PLAIN implies TLS", "SASL", onlyPlain, "set TLS_CA_FILE"},
+		{"PLAIN, listener without TLS", "CLEAR", onlyPlain, "set OTELSINK_TLS=false"},
+		{"PLAIN in the clear by consent", "CLEAR", append([]string{"TLS=false"}, onlyPlain...), ""},
 		{"SCRAM-256", "SASL", login("scram-sha-256", "sink", rightSecret), ""},
 		{"SCRAM-256, wrong password", "SASL", login("scram-sha-256", "sink", wrongSecret), "SASL_AUTHENTICATION_FAILED"},
 		{"SCRAM-512", "SASL", login("SCRAM-SHA-512", "sink", rightSecret), ""},

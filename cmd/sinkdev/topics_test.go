@@ -52,6 +52,6 @@ func TestDeniedTenantIsTheSinksToReport(t *testing.T) {
 	_, brokers := broker(t, kfake.EnableSASL(), kfake.EnableACLs(), kfake.SeedTopics(1, "otel-a", "otel-b", "otel-dead-letter"),
 		kfake.User("PLAIN", "dev", "dev", allow("otel-a"), allow("otel-dead-letter")))
 	_, stderr := sinkdev(t, 1, tenantLogs("a", "b"), "--json", "--log-level=error", brokers, "--timeout=1s",
-		"--sasl-mechanism=plain", "--sasl-username=dev", "--sasl-password=dev", byTenant, "-")
+		"--tls=false", "--sasl-mechanism=plain", "--sasl-username=dev", "--sasl-password=dev", byTenant, "-")
 	contains(t, stderr, `standard input: the sink could not write it: topic "otel-b": TOPIC_AUTHORIZATION_FAILED`)
 }

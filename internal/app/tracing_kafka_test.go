@@ -104,7 +104,7 @@ func testSpansToKafkaSettings(t *testing.T, binary string) {
 		}
 		defer secured.Close()
 		rig, broker := sinktest.NewFake(t), secured.ListenAddrs()[0]
-		spansToKafka(t, rig, binary, "OTELSINK_BROKERS="+broker, "OTELSINK_SASL_MECHANISM=plain", "OTELSINK_SASL_USERNAME=sink", "OTELSINK_SASL_PASSWORD=secret")
+		spansToKafka(t, rig, binary, "OTELSINK_BROKERS="+broker, "OTELSINK_TLS=false", "OTELSINK_SASL_MECHANISM=plain", "OTELSINK_SASL_USERNAME=sink", "OTELSINK_SASL_PASSWORD=secret")
 		var written int64
 		for _, partition := range secured.PartitionInfos(rig.Topic(convert.Traces)) {
 			written += partition.HighWatermark

@@ -70,7 +70,7 @@ func TestPasswordRotates(t *testing.T) {
 		t.Run(mechanism, func(t *testing.T) {
 			password := kafkatest.File(t, "hunter2-old")
 			_, client := connect(t, []kfake.Opt{kfake.EnableSASL(), kfake.Superuser(mechanism, "sink", "hunter2-new ")},
-				"--sasl-mechanism="+mechanism, "--sasl-username=sink", "--sasl-password-file="+password)
+				"--tls=false", "--sasl-mechanism="+mechanism, "--sasl-username=sink", "--sasl-password-file="+password)
 			refused(t, client.Ping(t.Context()), "") // kfake may just hang up
 			must(t, os.Remove(password))
 			refused(t, client.Ping(t.Context()), "OTELSINK_SASL_PASSWORD_FILE: cannot read")
@@ -132,7 +132,7 @@ func mockSASL(cluster *kfake.Cluster, mechanism, reply string, accept func(messa
 }
 
 func TestOAuthExtensionsAreSent(t *testing.T) {
-	cluster, client := connect(t, nil, "--sasl-mechanism=oauthbearer", "--sasl-oauth-client-id=sink", "--sasl-oauth-client-secret=hunter2",
+	cluster, client := connect(t, nil, "--tls=false", "--sasl-mechanism=oauthbearer", "--sasl-oauth-client-id=sink", "--sasl-oauth-client-secret=hunter2",
 		"--sasl-oauth-token-url="+kafkatest.NewTokenEndpoint(t, "sink", "hunter2", time.Hour).URL,
 		"--sasl-oauth-extensions=logicalCluster=lkc-1, identityPoolId=pool-2")
 	mockSASL(cluster, "OAUTHBEARER", "", func(message []byte) bool {

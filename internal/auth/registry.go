@@ -16,6 +16,8 @@ type Registry struct {
 	Login Login
 	Token Secret
 	OAuth *OAuth
+	// LoginInURL says that the client has credentials from the URL instead.
+	LoginInURL bool
 	// Headers are added to every request.
 	Headers map[string]string
 }
@@ -27,10 +29,11 @@ func (r Registry) HasCredentials() bool {
 
 // Options returns the client's options, or nil if it needs none.
 func (r Registry) Options() (options []sr.ClientOpt) {
-	if r.TLS.Given() {
+	addsHeaders := r.HasCredentials() || len(r.Headers) > 0
+	if r.TLS.Given() || r.LoginInURL || addsHeaders {
 		options = append(options, sr.HTTPClient(r.TLS.httpClient()))
 	}
-	if r.HasCredentials() || len(r.Headers) > 0 {
+	if addsHeaders {
 		options = append(options, sr.PreReq(func(req *http.Request) error {
 			if err := r.authorize(req); err != nil {
 				return fmt.Errorf("%w: %w", registry.ErrNoCredentials, err)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"time"
@@ -50,13 +52,37 @@ func (t TLS) Load() (*tls.Config, error) {
 	return cfg, nil
 }
 
-// Dial connects with the files as they are now. It suits kgo.Dialer.
-func (t TLS) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
-	cfg, err := t.Load()
-	if err != nil {
-		return nil, err
+// Dialer returns a function for kgo.Dialer that connects with the files as they
+// are at the time. A hint, if given, is added to the error of a handshake in
+// which the other end showed no certificate, as it may not speak TLS at all.
+func (t TLS) Dialer(hint string) func(ctx context.Context, network, addr string) (net.Conn, error) {
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		cfg, err := t.Load()
+		if err != nil {
+			return nil, err
+		}
+		cfg.ServerName, _, err = net.SplitHostPort(addr)
+		if err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		raw, err := new(net.Dialer).DialContext(ctx, network, addr)
+		if err != nil {
+			return nil, err
+		}
+		conn := tls.Client(raw, cfg)
+		err = conn.HandshakeContext(ctx)
+		if err == nil {
+			return conn, nil
+		}
+		_ = raw.Close() // the handshake's error says more
+		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		if hint == "" || untrusted {
+			return nil, fmt.Errorf("TLS handshake: %w", err)
+		}
+		return nil, fmt.Errorf("TLS handshake: %w; %s", err, hint)
 	}
-	return (&tls.Dialer{NetDialer: &net.Dialer{Timeout: timeout}, Config: cfg}).DialContext(ctx, network, addr)
 }
 
 // RoundTrip sends a request on a connection of its own, made with the files as
@@ -72,4 +98,19 @@ func (t TLS) RoundTrip(req *http.Request) (*http.Response, error) {
 	return (&http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: cfg, DisableKeepAlives: true}).RoundTrip(req)
 }
 
-func (t TLS) httpClient() *http.Client { return &http.Client{Transport: t, Timeout: timeout} }
+func (t TLS) httpClient() *http.Client {
+	return &http.Client{Transport: t, Timeout: timeout, CheckRedirect: stayEncrypted}
+}
+
+// stayEncrypted refuses a redirect from https to http, on which net/http would
+// send a host's credentials again, in the clear.
+func stayEncrypted(next *http.Request, before []*http.Request) error {
+	const mostRedirects = 10 // as net/http has it
+	if before[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
+		return errors.New("a redirect from https to http is not followed")
+	}
+	if len(before) >= mostRedirects {
+		return fmt.Errorf("stopped after %d redirects", mostRedirects)
+	}
+	return nil
+}

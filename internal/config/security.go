@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"net/url"
 	"regexp"
@@ -162,17 +163,27 @@ const (
 	mskIAM      = "aws-msk-iam"
 )
 
+// sendsSecret holds the mechanisms that send a password or a token as it is.
+var sendsSecret = map[string]bool{"plain": true, oauthBearer: true}
+
 func (s *Settings) kafkaSecurity(c *checker, cfg *sinker.Config) {
 	files := c.tls("tls-", s.TLSFiles)
-	encrypt := files.Given() || strings.EqualFold(s.SASLMechanism, mskIAM)
-	if s.TLS != "" {
-		needed := encrypt
-		if encrypt = c.on("tls", s.TLS); needed && !encrypt {
+	name := strings.ToLower(s.SASLMechanism)
+	needed := files.Given() || name == mskIAM
+	encrypt, hint := needed, ""
+	switch {
+	case s.TLS != "":
+		encrypt = c.on("tls", s.TLS)
+		if needed && !encrypt {
 			c.fail("tls", "must be true or unset with the TLS files or the mechanism %s", mskIAM)
 		}
+	case !needed && sendsSecret[name]:
+		encrypt = true
+		hint = fmt.Sprintf("the mechanism %s turns TLS on: if the listener has none, set %s=false to consent to sending the secret in the clear",
+			name, variable("tls"))
 	}
 	if encrypt {
-		cfg.Kafka.Options = append(cfg.Kafka.Options, kgo.Dialer(files.Dial))
+		cfg.Kafka.Options = append(cfg.Kafka.Options, kgo.Dialer(files.Dialer(hint)))
 	}
 	if mechanism := s.mechanism(c); mechanism != nil {
 		cfg.Kafka.Options = append(cfg.Kafka.Options, kgo.SASL(mechanism))
@@ -234,7 +245,7 @@ func (s *Settings) registrySecurity(c *checker, cfg *sinker.Config) {
 	var kinds []string // a flag for each kind of credentials
 	u := webURL(s.SchemaRegistryURL)
 	if u != nil && u.User != nil {
-		kinds = append(kinds, p+"url")
+		access.LoginInURL, kinds = true, append(kinds, p+"url")
 	}
 	if flag := firstSet(s.RegistryLogin.flags(p)); flag != "" {
 		access.Login, kinds = c.login(p, s.RegistryLogin, variable(flag)), append(kinds, flag)
