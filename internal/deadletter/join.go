@@ -143,6 +143,7 @@ func parse(r *kgo.Record) (l Letter, part, parts int, ok bool) {
 	}
 	l.ID, l.Reason, l.Error = own[HeaderID], own[HeaderReason], own[HeaderError]
 	l.Origin, l.Signal, l.Topic = own[HeaderOrigin], own[HeaderSignal], own[HeaderTopic]
+	l.Output = Output{Layout: own[HeaderLayout], Format: own[HeaderFormat], JSONNames: own[HeaderJSONNames]}
 	if t, err := time.Parse(time.RFC3339, own[HeaderTime]); err == nil {
 		l.Time = t
 	}

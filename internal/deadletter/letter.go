@@ -23,6 +23,10 @@ const (
 	HeaderSignal = "otelsink.signal"
 	HeaderTopic  = "otelsink.topic" // where the items were bound
 	HeaderPart   = "otelsink.part"  // "i/n", from 1, where the value is cut
+	// These three are the letter's Output.
+	HeaderLayout    = "otelsink.layout"
+	HeaderFormat    = "otelsink.format"
+	HeaderJSONNames = "otelsink.json-names"
 	// HeaderPrefix begins the name of each message header that routing reads.
 	HeaderPrefix = "otelsink.header."
 )
@@ -39,6 +43,7 @@ type Letter struct {
 	Origin string
 	Signal string
 	Topic  string
+	Output Output
 	// MessageHeaders has lower-case names.
 	MessageHeaders map[string]string
 }
@@ -66,6 +71,9 @@ func (l *Letter) Headers(i, n int) []kgo.RecordHeader {
 	add(HeaderOrigin, l.Origin)
 	add(HeaderSignal, l.Signal)
 	add(HeaderTopic, l.Topic)
+	add(HeaderLayout, l.Output.Layout)
+	add(HeaderFormat, l.Output.Format)
+	add(HeaderJSONNames, l.Output.JSONNames)
 	for _, name := range slices.Sorted(maps.Keys(l.MessageHeaders)) {
 		add(HeaderPrefix+name, l.MessageHeaders[name])
 	}

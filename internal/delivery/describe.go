@@ -16,6 +16,7 @@ func (s *sending) describeLetter(r rejected) *deadletter.Letter {
 		MessageID: s.message.ID[:min(len(s.message.ID), longestID)],
 		ID:        deadletter.ContentID(r.value),
 		Reason:    string(r.Reason), Error: r.Text, Time: time.Now(), Origin: s.writer.cfg.Origin, Topic: r.topic,
+		Output:         deadletter.OutputOf(s.writer.cfg.Convert),
 		MessageHeaders: map[string]string{},
 	}
 	if r.signal != convert.Auto {
