@@ -19,14 +19,23 @@ import (
 // An operator runs the binary's dead-letters commands against a rig.
 type operator struct {
 	*sinktest.Rig
-	t      *testing.T
+	t      testing.TB
 	binary string
+}
+
+func (o operator) environ() []string {
+	return []string{"OTELSINK_BROKERS=" + strings.Join(o.Brokers, ","), "OTELSINK_DEAD_LETTER_TOPIC=" + o.DeadLetterTopic()}
+}
+
+func (o operator) command(args string) *exec.Cmd {
+	cmd := exec.CommandContext(o.Ctx, o.binary, strings.Fields("dead-letters "+args)...)
+	cmd.Env = o.environ()
+	return cmd
 }
 
 func (o operator) run(args string, status int, wants ...string) string {
 	o.t.Helper()
-	cmd := exec.CommandContext(o.Ctx, o.binary, strings.Fields("dead-letters "+args)...)
-	cmd.Env = []string{"OTELSINK_BROKERS=" + strings.Join(o.Brokers, ","), "OTELSINK_DEAD_LETTER_TOPIC=" + o.DeadLetterTopic()}
+	cmd := o.command(args)
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != status {
 		o.t.Fatalf("%s: %v, want status %d\n%s", args, err, status, out)
@@ -49,7 +58,8 @@ func (o operator) wantRecords(topic string, want int) {
 func (o operator) post(records ...*kgo.Record) {
 	o.t.Helper()
 	o.CreateTopic(o.DeadLetterTopic(), 1, nil)
-	client, err := kgo.NewClient(kgo.SeedBrokers(o.Brokers...), kgo.DefaultProduceTopic(o.DeadLetterTopic()))
+	client, err := kgo.NewClient(kgo.SeedBrokers(o.Brokers...), kgo.DefaultProduceTopic(o.DeadLetterTopic()),
+		kgo.ProducerBatchCompression(kgo.ZstdCompression()))
 	if err != nil {
 		o.t.Fatal(err)
 	}
@@ -149,6 +159,32 @@ func TestDeadLetters(t *testing.T) {
 			if got := sinktest.Header(o.Read(logs + "-" + team)[0], "Region"); got != "eu" {
 				t.Errorf("%s: the copied header is %q", team, got)
 			}
+		}
+	})
+
+	scenario("another layout or format", func(t *testing.T, o operator, logs string) {
+		o.post(o.letter("says nothing of its format", oneLog, 1))
+		for _, settings := range []string{"OTELSINK_FORMAT=protobuf", "OTELSINK_LAYOUT=table", "OTELSINK_JSON_NAMES=snake"} {
+			o.Exec(binary, settings, "OTELSINK_SIGNAL=traces").Dial().Deliver(oneLog)
+		}
+		replay := "replay --logs-topic=" + logs
+		o.run("list --json", 0, `"layout":"otlp","format":"json","json_names":"snake"`)
+		o.run(replay+" --dry-run", exitFailure, "3 mismatched, 1 would replay.")
+		o.run(replay, exitFailure, "3 mismatched, 1 replayed.", "--convert",
+			"the sink had --layout=otlp --format=protobuf, and this replay has --layout=otlp --format=json --json-names=camel")
+		o.wantRecords(logs, 1)
+
+		// The spelling makes no difference to protobuf or to rows.
+		o.run(replay+" --format=protobuf --json-names=snake", exitFailure, "2 mismatched, 1 replayed.")
+		o.run(replay+" --layout=table --json-names=snake", exitFailure, "1 mismatched, 1 replayed.")
+		o.run(replay+" --convert", 0, "3 already replayed, 1 replayed.")
+		o.wantRecords(logs, 4)
+		var values string
+		for _, record := range o.Read(logs) {
+			values += string(record.Value)
+		}
+		if camel := strings.Count(values, "stringValue"); camel != 2 {
+			t.Errorf("%d records are in the default format, want the older letter's and the converted one's", camel)
 		}
 	})
 

@@ -34,6 +34,9 @@ type row struct {
 	ID        string    `json:"id,omitempty"`
 	Signal    string    `json:"signal,omitempty"`
 	Topic     string    `json:"topic,omitempty"`
+	Layout    string    `json:"layout,omitempty"`
+	Format    string    `json:"format,omitempty"`
+	JSONNames string    `json:"json_names,omitempty"`
 	Origin    string    `json:"origin,omitempty"`
 	Error     string    `json:"error,omitempty"`
 }
@@ -50,7 +53,11 @@ func (c *listCommand) run(ctx context.Context, s *config.Settings, p process) er
 
 	totals := map[string]total{}
 	err = store.Each(ctx, c.filter(), func(e *deadletter.Entry) error {
-		r := row{e.Time.UTC(), e.Reason, e.Size, string(e.State), e.Partition, e.Offset, e.MessageID, e.ID, e.Signal, e.Topic, e.Origin, e.Error}
+		r := row{
+			Time: e.Time.UTC(), Reason: e.Reason, Bytes: e.Size, State: string(e.State), Partition: e.Partition, Offset: e.Offset,
+			MessageID: e.MessageID, ID: e.ID, Signal: e.Signal, Topic: e.Topic, Origin: e.Origin, Error: e.Error,
+			Layout: e.Output.Layout, Format: e.Output.Format, JSONNames: e.Output.JSONNames,
+		}
 		reason := terminal.Safe(cmp.Or(e.Reason, "(foreign)"))
 		t := totals[reason]
 		t.letters, t.bytes = t.letters+1, t.bytes+e.Size

@@ -3,10 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/otelsink/otelsink/internal/config"
@@ -18,10 +21,13 @@ import (
 type replayCommand struct {
 	selection
 	DryRun   bool          `help:"Show which letters would be sent, and write nothing."`
+	Convert  bool          `help:"Also send letters that the sink set aside under another layout, format or JSON spelling, in the current one."`
 	RetryFor time.Duration `default:"1m" placeholder:"DURATION" help:"Time to spend in all on retrying failed writes. Default: 1m."`
 }
 
 func (c *replayCommand) run(ctx context.Context, s *config.Settings, p process) error {
+	// A closed pipe must not end the process between a write and its marker.
+	signal.Ignore(syscall.SIGPIPE)
 	store, err := openDeadLetters(ctx, s, p)
 	if err != nil {
 		return err
@@ -30,7 +36,7 @@ func (c *replayCommand) run(ctx context.Context, s *config.Settings, p process) 
 
 	counts := map[replay.Outcome]int{}
 	err = store.Replay(ctx, replay.Options{
-		Filter: c.filter(), DryRun: c.DryRun, RetryFor: c.RetryFor,
+		Filter: c.filter(), DryRun: c.DryRun, Convert: c.Convert, RetryFor: c.RetryFor,
 		Report: func(e *deadletter.Entry, outcome replay.Outcome, cause string) {
 			if counts[outcome]++; outcome == replay.AlreadyReplayed {
 				return
@@ -47,7 +53,11 @@ func (c *replayCommand) run(ctx context.Context, s *config.Settings, p process) 
 		_, _ = fmt.Fprintln(p.stdout, cmp.Or(strings.Join(totals, ", "), "No dead letters")+".")
 	}
 	if left := counts[replay.Failed] + counts[replay.PartlyReplayed] + counts[replay.Incomplete]; err == nil && left > 0 {
-		return fmt.Errorf("%d of the letters could not be delivered in full", left)
+		err = fmt.Errorf("%d of the letters could not be delivered in full", left)
+	}
+	if n := counts[replay.Mismatched]; n > 0 {
+		err = errors.Join(err, fmt.Errorf("%d of the letters were not sent, as their topics may hold another kind of record "+
+			"(fix: give the sink's --layout, --format and --json-names, or --convert to write them in the current ones)", n))
 	}
 	return err
 }

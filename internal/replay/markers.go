@@ -65,25 +65,22 @@ func (s *Store) remaining(e *deadletter.Entry) []convert.Extent {
 }
 
 func (s *Store) readMarkers(ctx context.Context) error {
-	spans, err := s.spansOf(ctx, s.markerTopic())
-	for _, sp := range spans {
-		if err != nil {
-			break
-		}
-		err = s.read(ctx, sp, func(r *kgo.Record) error {
-			var remaining []convert.Extent
-			switch key := sha256.Sum256(r.Key); {
-			case r.Value == nil:
-				delete(s.markers, key)
-			case bytes.HasPrefix(r.Value, []byte("[")) && json.Unmarshal(r.Value, &remaining) != nil:
-				return fmt.Errorf("topic %q has an unreadable marker at offset %d", r.Topic, r.Offset)
-			default:
-				s.markers[key] = remaining
-			}
-			return nil
-		})
+	ranges, err := s.reader.Ranges(ctx, s.markerTopic())
+	if err != nil {
+		return err
 	}
-	return err
+	return s.reader.Read(ctx, ranges, func(r *kgo.Record) error {
+		var remaining []convert.Extent
+		switch key := sha256.Sum256(r.Key); {
+		case r.Value == nil:
+			delete(s.markers, key)
+		case bytes.HasPrefix(r.Value, []byte("[")) && json.Unmarshal(r.Value, &remaining) != nil:
+			return fmt.Errorf("topic %q has an unreadable marker at offset %d", r.Topic, r.Offset)
+		default:
+			s.markers[key] = remaining
+		}
+		return nil
+	})
 }
 
 // prepareMarkers creates the marker topic if need be, and proves it writable.

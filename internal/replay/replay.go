@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,8 +26,10 @@ const (
 	// PartlyReplayed leaves some of the letter's items in new letters.
 	PartlyReplayed Outcome = "partly replayed"
 	Failed         Outcome = "failed"
-	Incomplete     Outcome = "incomplete"
-	Foreign        Outcome = "foreign"
+	// Mismatched is a letter that was bound for another layout or format.
+	Mismatched Outcome = "mismatched"
+	Incomplete Outcome = "incomplete"
+	Foreign    Outcome = "foreign"
 )
 
 // Options configure a replay.
@@ -36,21 +37,33 @@ type Options struct {
 	Filter Filter
 	// DryRun writes and creates nothing.
 	DryRun bool
+	// Convert sends letters that would be Mismatched, in the current layout and format.
+	Convert bool
 	// RetryFor is the time that the whole replay may spend on retries. Once it
 	// is spent, or if it is zero, each letter gets one try.
 	RetryFor time.Duration
 	// Report is called once for each selected entry, with the cause of a
-	// Failed or PartlyReplayed. It is required.
+	// Failed, Mismatched or PartlyReplayed. It is required.
 	Report func(e *deadletter.Entry, outcome Outcome, cause string)
 }
 
 // A batch is sent once it reaches either bound.
 const batchLetters, batchBytes = 500, 16 << 20
 
+// drainTime is how long an interrupted replay waits for what it has sent. It
+// leaves time for the markers within the 30 s that Kubernetes gives by default.
+const drainTime = 20 * time.Second
+
+// ErrInterrupted is returned by a replay whose context ended.
+var ErrInterrupted = errors.New("interrupted; replay again to send the rest")
+
 type replayer struct {
 	Options
-	store    *Store
-	writer   *delivery.Writer
+	store  *Store
+	writer *delivery.Writer
+	output deadletter.Output
+	// writing outlasts the replay's context by drainTime.
+	writing  context.Context
 	prepared bool
 	batch    []pending
 	bytes    int
@@ -66,10 +79,14 @@ type failure struct {
 type pending struct {
 	entry   *deadletter.Entry
 	message *delivery.Message
+	result  *delivery.Result // of the last try, if there was one
 }
 
 // Replay sends the selected letters that no earlier replay delivered, and blocks
 // until each is reported. An error means that it stopped early. Call it once.
+//
+// When ctx ends, it starts no further batch or retry, waits for what it has
+// sent, and records how far it got.
 func (s *Store) Replay(ctx context.Context, opts Options) error {
 	cfg := s.cfg
 	cfg.OnInvalid = delivery.DeadLetter
@@ -77,22 +94,44 @@ func (s *Store) Replay(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	r := &replayer{Options: opts, store: s, writer: writer}
-	if err = s.Each(ctx, opts.Filter, func(e *deadletter.Entry) error { return r.take(ctx, e) }); err == nil {
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWriting()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, stopWriting) })()
+
+	r := &replayer{Options: opts, store: s, writer: writer, output: deadletter.OutputOf(cfg.Convert), writing: writing}
+	err = s.Each(ctx, opts.Filter, func(e *deadletter.Entry) error { return r.take(ctx, e) })
+	if err == nil {
 		err = r.flush(ctx)
 	}
-	// Whatever is still outstanding has been reported as failed.
-	ended, cancel := context.WithCancel(ctx)
-	cancel()
-	writer.Close(ended)
+	if ctx.Err() == nil {
+		stopWriting() // whatever is still outstanding has had its time
+	} else if errors.Is(err, ctx.Err()) {
+		err = ErrInterrupted
+	}
+	return errors.Join(err, r.finish())
+}
 
+// finish closes the writer, and records what is left of each letter that was
+// tried and not delivered.
+func (r *replayer) finish() error {
+	for _, p := range r.batch {
+		if p.result != nil {
+			r.fail(p)
+		}
+	}
+	r.writer.Close(r.writing)
 	var progress []*kgo.Record
 	for _, f := range r.failed {
 		if record := progressMarker(f.key, f.result.Remaining()); record != nil {
 			progress = append(progress, record)
 		}
 	}
-	return errors.Join(err, r.mark(ctx, progress))
+	return r.mark(progress)
+}
+
+func (r *replayer) fail(p pending) {
+	r.failed = append(r.failed, failure{markerKey(p.entry), p.result})
+	r.Report(p.entry, Failed, p.result.Err.Error())
 }
 
 func (r *replayer) take(ctx context.Context, e *deadletter.Entry) error {
@@ -103,6 +142,8 @@ func (r *replayer) take(ctx context.Context, e *deadletter.Entry) error {
 		r.Report(e, Incomplete, "")
 	case r.store.Replayed(e):
 		r.Report(e, AlreadyReplayed, "")
+	case !r.Convert && e.Output != deadletter.Output{} && e.Output != r.output:
+		r.Report(e, Mismatched, fmt.Sprintf("the sink had %s, and this replay has %s", e.Output.Flags(), r.output.Flags()))
 	case r.DryRun:
 		r.Report(e, WouldReplay, "")
 	default:
@@ -132,7 +173,7 @@ func (r *replayer) queue(ctx context.Context, e *deadletter.Entry) (err error) {
 	if e.Signal != "" {
 		m.Headers[convert.SignalHeader] = e.Signal
 	}
-	r.batch, r.bytes = append(r.batch, pending{e, m}), r.bytes+e.Size
+	r.batch, r.bytes = append(r.batch, pending{entry: e, message: m}), r.bytes+e.Size
 	return nil
 }
 
@@ -156,19 +197,23 @@ func (r *replayer) flush(ctx context.Context) error {
 
 // try sends the batch once, and leaves in it the letters to try again.
 func (r *replayer) try(ctx context.Context) error {
-	batch := r.writer.Batch(ctx)
+	if err := ctx.Err(); err != nil || len(r.batch) == 0 {
+		return err
+	}
+	batch := r.writer.Batch(r.writing)
 	for _, p := range r.batch {
 		batch.Add(p.message)
 	}
 	var again []pending
 	var delivered []*kgo.Record
 	for i, result := range batch.Wait() {
-		switch e := r.batch[i].entry; {
-		case result.Outcome == delivery.Failed && r.RetryFor > 0 && ctx.Err() == nil:
-			again = append(again, r.batch[i])
+		p := r.batch[i]
+		p.result = result
+		switch e := p.entry; {
+		case result.Outcome == delivery.Failed && r.RetryFor > 0:
+			again = append(again, p)
 		case result.Outcome == delivery.Failed:
-			r.failed = append(r.failed, failure{markerKey(e), result})
-			r.Report(e, Failed, result.Err.Error())
+			r.fail(p)
 		case result.Outcome == delivery.Returned:
 			r.Report(e, Failed, result.Rejection.Text)
 		case result.Rejection != nil:
@@ -180,12 +225,12 @@ func (r *replayer) try(ctx context.Context) error {
 		}
 	}
 	r.batch = again
-	return cmp.Or(r.mark(ctx, delivered), ctx.Err())
+	return r.mark(delivered)
 }
 
 // mark records what was delivered, even after an interrupt.
-func (r *replayer) mark(ctx context.Context, markers []*kgo.Record) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.store.cfg.Timeout)
+func (r *replayer) mark(markers []*kgo.Record) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.writing), r.store.cfg.Timeout)
 	defer cancel()
 	if err := r.store.mark(ctx, markers); err != nil {
 		return fmt.Errorf("another replay may repeat what was delivered of the last %d letters: writing to topic %q: %w",
