@@ -1,4 +1,6 @@
-// Package kafkatest runs one real Apache Kafka node, in KRaft mode, on loopback.
+// Package kafkatest runs real Apache Kafka in KRaft mode on loopback, as one node
+// or as a cluster.
+//
 // It needs java (17 or later) and, until the jars are cached, mvn.
 package kafkatest
 
@@ -35,6 +37,7 @@ var defaultJVMFlags = []string{
 // Broker is a Kafka node with its data. Kill, Restart and Close must not be
 // called concurrently.
 type Broker struct {
+	id             int
 	opts           Options
 	dir, classpath string
 	addrs          map[string]string
@@ -57,24 +60,15 @@ func New(t testing.TB, opts Options) *Broker {
 // Start formats a temporary folder and blocks until a broker serves from it.
 // ctx bounds only the start. The caller must Close the broker.
 func Start(ctx context.Context, opts Options) (*Broker, error) {
-	classpath, err := Classpath(ctx)
+	cluster, err := start(ctx, 1, opts)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "kafkatest")
-	if err != nil {
-		return nil, err
-	}
-	b := &Broker{opts: opts, dir: dir, classpath: classpath, addrs: map[string]string{}}
-	if err = b.format(ctx); err == nil {
-		err = b.Restart(ctx)
-	}
-	if err != nil {
-		b.Close()
-		return nil, err
-	}
-	return b, nil
+	return cluster[0], nil
 }
+
+// ID returns the node's ID. A cluster's nodes are numbered from 1.
+func (b *Broker) ID() int { return b.id }
 
 // Addr returns the host and port of the plaintext listener.
 func (b *Broker) Addr() string { return b.addrs[plaintext] }
@@ -90,11 +84,7 @@ func (b *Broker) java(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (b *Broker) format(ctx context.Context) error {
-	properties, err := b.configure()
-	if err != nil {
-		return err
-	}
+func (b *Broker) format(ctx context.Context, properties string) error {
 	if err := os.WriteFile(b.propertiesFile(), []byte(properties), 0o600); err != nil {
 		return err
 	}

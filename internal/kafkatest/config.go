@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -29,40 +30,64 @@ type Options struct {
 	FormatArgs []string
 }
 
-// configure picks the listeners' addresses and returns server.properties.
-func (b *Broker) configure() (string, error) {
+// protocols maps the name of each listener to its security protocol.
+func (o Options) protocols() map[string]string {
 	protocols := map[string]string{plaintext: plaintext, controller: plaintext}
-	maps.Copy(protocols, b.opts.Listeners)
-	var listeners, protocolMap []string
-	for name, protocol := range protocols {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return "", err
+	maps.Copy(protocols, o.Listeners)
+	return protocols
+}
+
+// pickAddrs gives every listener of every node a free port.
+func (c Cluster) pickAddrs() error {
+	for _, b := range c {
+		for name := range b.opts.protocols() {
+			l, err := net.Listen("tcp", "127.0.0.1:0")
+			if err != nil {
+				return err
+			}
+			defer func() { _ = l.Close() }() // held until all are picked, so that they differ
+			b.addrs[name] = l.Addr().String()
 		}
-		defer func() { _ = l.Close() }() // held until all are picked, so that they differ
-		b.addrs[name] = l.Addr().String()
+	}
+	return nil
+}
+
+// loneNode holds the properties that only a cluster of one node gets.
+var loneNode = map[string]string{
+	"offsets.topic.replication.factor":         "1",
+	"transaction.state.log.replication.factor": "1",
+	"transaction.state.log.min.isr":            "1",
+	// A killed broker cannot register again until its session has run out.
+	"broker.session.timeout.ms":    "4000",
+	"broker.heartbeat.interval.ms": "250",
+}
+
+// properties returns the server.properties of one of the cluster's nodes.
+func (c Cluster) properties(b *Broker) string {
+	var listeners, protocolMap, voters []string
+	for name, protocol := range b.opts.protocols() {
 		listeners = append(listeners, name+"://"+b.addrs[name])
 		protocolMap = append(protocolMap, name+":"+protocol)
 	}
+	for _, voter := range c {
+		voters = append(voters, fmt.Sprintf("%d@%s", voter.id, voter.addrs[controller]))
+	}
 	properties := map[string]string{
 		"process.roles":                  "broker,controller",
-		"node.id":                        "1",
+		"node.id":                        strconv.Itoa(b.id),
 		"log.dirs":                       filepath.Join(b.dir, "data"),
 		"listeners":                      strings.Join(listeners, ","),
 		"listener.security.protocol.map": strings.Join(protocolMap, ","),
 		"inter.broker.listener.name":     plaintext,
 		"controller.listener.names":      controller,
-		"controller.quorum.voters":       "1@" + b.addrs[controller],
+		"controller.quorum.voters":       strings.Join(voters, ","),
 
-		"offsets.topic.replication.factor":         "1",
-		"offsets.topic.num.partitions":             "1",
-		"transaction.state.log.replication.factor": "1",
-		"transaction.state.log.min.isr":            "1",
-		"group.initial.rebalance.delay.ms":         "0",
-		"log.cleaner.dedupe.buffer.size":           "2097152",
-		// A killed broker cannot register again until its session has run out.
-		"broker.session.timeout.ms":    "4000",
-		"broker.heartbeat.interval.ms": "250",
+		"offsets.topic.num.partitions":     "1",
+		"group.initial.rebalance.delay.ms": "0",
+		"log.cleaner.dedupe.buffer.size":   "2097152",
+	}
+	if len(c) == 1 {
+		maps.Copy(properties, loneNode)
 	}
 	maps.Copy(properties, b.opts.Properties)
 	var file strings.Builder
@@ -70,5 +95,5 @@ func (b *Broker) configure() (string, error) {
 	for key, value := range properties {
 		fmt.Fprintf(&file, "%s=%s\n", key, escape.Replace(value))
 	}
-	return file.String(), nil
+	return file.String()
 }
