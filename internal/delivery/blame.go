@@ -33,15 +33,25 @@ func isSubjectRefusal(err error) bool {
 	return ok
 }
 
+// topicRefusals are the answers that one topic's existence, rights or settings
+// can bring about, and that last until someone changes those.
+var topicRefusals = []error{
+	producer.ErrTopicMissing, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.InconsistentTopicID, kerr.InvalidTopicException,
+	kerr.TopicAuthorizationFailed, kerr.PolicyViolation,
+	kerr.InvalidRecord,  // compaction without a key, or validation by the broker
+	kerr.CorruptMessage, // the same, from older brokers
+	kerr.InvalidTimestamp, kerr.UnsupportedForMessageFormat, kerr.UnsupportedCompressionType,
+}
+
 func isUnavailable(err error) bool {
-	return errors.Is(err, producer.ErrTopicMissing) || errors.Is(err, kerr.TopicAuthorizationFailed) ||
-		errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.InvalidTopicException) || isSubjectRefusal(err)
+	return isSubjectRefusal(err) || slices.ContainsFunc(topicRefusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
 // report tells tenants how the batch's routes fared and, for each that was
 // refused, whether others work. It waits for one grace at most.
 func (b *Batch) report() {
 	w := b.writer
+	w.tenants.expire()
 	refused := map[routeKey]error{}
 	for key, r := range b.routes {
 		if refusal := r.refusal.Load(); refusal != nil {
@@ -50,7 +60,8 @@ func (b *Batch) report() {
 		if r.kafka != nil {
 			w.tenants.found(key.topic)
 		}
-		if key.signal != convert.Auto && r.wrote.Load() {
+		// A topic that takes some records and refuses others has not recovered.
+		if key.signal != convert.Auto && r.wrote.Load() && refused[key] == nil {
 			w.tenants.wrote(key)
 		}
 	}

@@ -34,7 +34,7 @@ type route struct {
 
 	// These two are set by acknowledgements.
 	wrote   atomic.Bool
-	refusal atomic.Pointer[error] // that the topic is missing or denied, or its subject refused
+	refusal atomic.Pointer[error] // one for which isUnavailable holds
 }
 
 // note takes the outcome of a write or a look-up.
@@ -168,7 +168,8 @@ func (s *sending) tenantRoute(it *convert.Item, template *topic.Template) *route
 	if err := w.topics.Check(signal, name); err != nil {
 		return reject(ReasonTopicReserved, err)
 	}
-	if name != template.Default() {
+	// A name that is set aside untried needs no place under the cap.
+	if name != template.Default() && w.tenants.lasting(key) == nil {
 		ok, evicted := w.tenants.admit(name)
 		if !ok {
 			return reject(ReasonTooManyTopics,

@@ -1,8 +1,11 @@
 package delivery
 
 import (
+	"maps"
 	"sync"
 	"time"
+
+	"github.com/otelsink/otelsink/pkg/convert"
 )
 
 const (
@@ -14,6 +17,8 @@ const (
 	gracesAside = 6
 	// unrelatedAfter is the gap that makes two refusals separate outages.
 	unrelatedAfter = 5 * time.Minute
+	// spareOutages is the room for the outages of names that gave up their place.
+	spareOutages = 4096
 )
 
 // tenants keeps one tenant's topic from stalling the others.
@@ -48,20 +53,41 @@ func (t *tenants) admit(name string) (ok bool, evicted string) {
 		return true, ""
 	}
 	if len(t.admitted) >= t.limit {
-		for other, o := range t.failing {
-			if exists, counted := t.admitted[other.topic]; counted && !exists && o.outlasts(t.grace) {
-				evicted = other.topic
-				delete(t.admitted, evicted)
-				delete(t.failing, other)
-				break
-			}
-		}
-		if evicted == "" {
+		if evicted = t.evictable(); evicted == "" {
 			return false, ""
 		}
+		delete(t.admitted, evicted)
 	}
 	t.admitted[name] = false
 	return true, evicted
+}
+
+// evictable returns a name that can give up its place, or "". Its outage stays
+// on record, or it would cost a grace each time that it came back. So none gives
+// way while that record is full. t.mu must be held.
+func (t *tenants) evictable() string {
+	if len(t.failing) == 0 || len(t.failing)-spareOutages >= len(t.admitted)*len(convert.Signals) {
+		return ""
+	}
+	for name, exists := range t.admitted {
+		for _, signal := range convert.Signals {
+			if !exists && t.failing[routeKey{name, signal}].outlasts(t.grace) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// expire forgets the past outages of names that have no place.
+func (t *tenants) expire() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	past := time.Now().Add(-unrelatedAfter)
+	maps.DeleteFunc(t.failing, func(key routeKey, o outage) bool {
+		_, counted := t.admitted[key.topic]
+		return !counted && o.last.Before(past)
+	})
 }
 
 // found makes a topic count against the cap for good.
