@@ -81,6 +81,7 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		`otelsink_records_total{signal="logs"}`:            2,
 		`otelsink_record_bytes_total{signal="logs"}`:       float64(logBytes),
 		`otelsink_dead_letters_total{reason="malformed"}`:  1,
+		`otelsink_forgotten_messages_total`:                0,
 		`otelsink_repairs_total`:                           1,
 		`otelsink_retries_total`:                           1,
 		`otelsink_ack_latency_seconds_count`:               3,

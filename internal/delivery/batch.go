@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,6 +21,9 @@ type Batch struct {
 	tries  []*try
 	oldest int   // every try before this one has succeeded
 	err    error // why the batch stopped waiting
+
+	retries   *unsettledBatch // the earlier batch whose failures these are, or nil
+	unsettled bool            // Unsettled has been called
 
 	unfinished atomic.Int64 // tries, and one more until Wait
 	done       chan struct{}
@@ -43,7 +47,8 @@ func (w *Writer) Batch(ctx context.Context) *Batch {
 // what is still missing.
 func (b *Batch) Add(m *Message) {
 	key := b.writer.keyOf(m)
-	j := b.writer.memory.take(key)
+	redelivered := b.recall(key, m.Retry)
+	j := cmp.Or(b.writer.memory.take(key), redelivered)
 	if j == nil {
 		j = &job{key: key, missing: extents{convert.Everything}}
 		if m.Only != nil {

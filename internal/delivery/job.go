@@ -2,7 +2,9 @@ package delivery
 
 import (
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/otelsink/otelsink/pkg/convert"
@@ -14,6 +16,9 @@ import (
 // what is missing and then waits for all that is outstanding, its own or not.
 type job struct {
 	key jobKey
+	// refusedLate is a resent record whose refusal came after its try had ended.
+	// The next try goes by it, or a slow broker would be asked for ever.
+	refusedLate atomic.Pointer[convert.Extent]
 
 	mu          sync.Mutex
 	outstanding int // counts a try's records only once it has sent them all
@@ -112,6 +117,8 @@ func (j *job) finish(err error) {
 	r := &t.result
 	if err != nil {
 		r.Outcome, r.Err = Failed, err
+		// Partitions fail in any order, which leaves many more extents than gaps.
+		j.missing = slices.Clone(j.missing.sorted())
 	}
 	r.Signal, r.Topic, r.Records, r.Rejection = j.signal, j.topic, j.records, j.rejection
 	r.Tally, r.Waited = j.tally, time.Since(t.started)

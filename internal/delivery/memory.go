@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 )
 
 // The memory's bounds. Forgetting a message means writing all of it again.
@@ -41,6 +42,9 @@ type memory struct {
 	jobs    map[jobKey]*list.Element
 	order   list.List // of remembered
 	extents int
+
+	forgotten atomic.Int64 // jobs
+	unsettled unsettled    // the successes beside them
 }
 
 type remembered struct {
@@ -82,5 +86,6 @@ func (m *memory) keep(j *job) {
 	m.extents += r.extents
 	for len(m.jobs) > maxRememberedJobs || m.extents > maxRememberedExtents && len(m.jobs) > 1 {
 		m.remove(m.order.Front())
+		m.forgotten.Add(1)
 	}
 }

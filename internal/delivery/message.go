@@ -15,6 +15,9 @@ import (
 type Message struct {
 	// ID and the content together tell a retry from a new message.
 	ID string
+	// Retry says that the message is resent after a Failure, while the rest of
+	// its batch is held back.
+	Retry bool
 	// Value and Headers are not used once Add has returned.
 	Value   []byte
 	Headers map[string]string

@@ -31,6 +31,10 @@ func (s *sending) oversize(it *convert.Item, e convert.Extent, r *route, record 
 	case !r.rechecked:
 		s.recheck(r)
 		return true, s.record(it, e, r, true)
+	case size <= r.kafka.Limit():
+		if refused := s.resend(it, e, r, record); !refused {
+			return true, s.err == nil
+		}
 	}
 	return true, s.rejectOversize(it.Part(e), r, size, e == it.Extent())
 }

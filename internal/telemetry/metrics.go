@@ -75,10 +75,14 @@ func NewMetrics(version string) *Metrics {
 type State interface {
 	BufferedBytes() int64
 	DeadLettersWritable() bool
+	Forgotten() int64
 }
 
 // Watch adds the metrics of a sink's state. Call it once.
 func (m *Metrics) Watch(s State, writesDeadLetters bool) {
+	forgotten := m.declare("forgotten_messages_total", "counter", "",
+		"Messages whose progress was forgotten before their batch settled. Each is written in full if it comes again.")
+	m.registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts(forgotten), func() float64 { return float64(s.Forgotten()) }))
 	m.gauge("buffered_bytes", "Memory held by records that are waiting for Kafka.", func() float64 { return float64(s.BufferedBytes()) })
 	if writesDeadLetters {
 		m.gauge("dead_letters_writable", "1 if the latest probe found that dead letters can be written, else 0. Absent if ON_INVALID is drop.", func() float64 {

@@ -60,6 +60,13 @@ func (s *Sinker) conclude(ctx context.Context, results []*delivery.Result) {
 	}
 }
 
+func (s *Sinker) logForgetting() {
+	total := s.Forgotten()
+	if before := s.forgottenLogged.Swap(total); total > before {
+		s.log.warn("forgotten", "records may be written twice: the progress of unsettled messages was forgotten", "messages_so_far", total)
+	}
+}
+
 func (s *Sinker) logRejection(r *delivery.Result) {
 	if r.Rejection == nil {
 		return

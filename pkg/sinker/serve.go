@@ -128,9 +128,16 @@ func (svc *service) batch(stream sinkpb.Sink_SinkFnServer, req *request) error {
 	}
 	req.release()
 	responses := svc.sinker.finish(ctx, batch)
-	if err != nil {
-		return err
+	if err == nil {
+		err = answer(stream, responses)
 	}
+	if err != nil {
+		batch.Unsettled()
+	}
+	return err
+}
+
+func answer(stream sinkpb.Sink_SinkFnServer, responses sinksdk.Responses) error {
 	results := make([]sinkpb.SinkResponse_Result, len(responses))
 	reply := &sinkpb.SinkResponse{Results: make([]*sinkpb.SinkResponse_Result, len(responses))}
 	for i := range responses {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -126,6 +127,7 @@ type Sinker struct {
 
 	failedBatches       atomic.Int64 // in a row, without any progress
 	failing             atomic.Bool
+	forgottenLogged     atomic.Int64
 	deadLettersWritable atomic.Bool
 
 	stop       context.CancelFunc
@@ -161,9 +163,14 @@ func (s *Sinker) Close(ctx context.Context) {
 // BufferedBytes returns the memory held by records that are waiting for Kafka.
 func (s *Sinker) BufferedBytes() int64 { return s.writer.BufferedBytes() }
 
+// Forgotten returns how many messages' progress the sink has had to forget
+// before they settled. Each is written in full if it comes again.
+func (s *Sinker) Forgotten() int64 { return s.writer.Forgotten() }
+
 // Sink writes one batch and returns exactly one response for each message.
 // Records are produced as messages arrive, and a message is answered Success
-// only once Kafka has acknowledged all of them.
+// only once Kafka has acknowledged all of them. As with numaflow-go's server,
+// ctx should be the same for all batches of a stream, and end with it.
 func (s *Sinker) Sink(ctx context.Context, messages <-chan sinksdk.Datum) sinksdk.Responses {
 	batch := s.writer.Batch(ctx)
 	for d := range messages {
@@ -177,12 +184,19 @@ func (s *Sinker) add(batch *delivery.Batch, m *delivery.Message, metadata tracec
 	if retries > 0 && s.cfg.Observer != nil {
 		s.cfg.Observer.Retried()
 	}
+	m.Retry = retries > 0
 	s.trace(m, metadata, retries)
 	batch.Add(m)
 }
 
 func (s *Sinker) finish(ctx context.Context, batch *delivery.Batch) sinksdk.Responses {
 	results := batch.Wait()
+	failed := slices.ContainsFunc(results, func(r *Result) bool { return r.Outcome == delivery.Failed })
+	if failed || ctx.Err() != nil {
+		batch.Unsettled()
+	} else {
+		batch.Settled()
+	}
 	responses := make(sinksdk.Responses, len(results))
 	for i, r := range results {
 		responses[i] = respond(r)
@@ -190,6 +204,7 @@ func (s *Sinker) finish(ctx context.Context, batch *delivery.Batch) sinksdk.Resp
 	if s.cfg.Observer != nil {
 		s.cfg.Observer.Answered(results)
 	}
+	s.logForgetting()
 	s.conclude(ctx, results)
 	return responses
 }
