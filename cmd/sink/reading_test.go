@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"net"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -51,6 +53,34 @@ func TestReplayDoesNotLookForBrokersForEachLetter(t *testing.T) {
 		t.Errorf("the dead-letter topic was looked up %d times", n)
 	}
 	o.wantRecords(o.Topic(convert.Logs), letters)
+}
+
+func TestReplayLeavesABrokerThatTheClusterNoLongerLists(t *testing.T) {
+	o := operator{sinktest.NewFake(t), t, sinktest.Build(t)}
+	o.postInTwoParts(10)
+	gone, err := new(net.ListenConfig).Listen(o.Ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = gone.Close() }()
+	reading := o.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Observe: true, Count: -1})
+	var lateCalls atomic.Int64
+	go func() {
+		for {
+			conn, err := gone.Accept()
+			if err != nil {
+				return
+			}
+			if reading.Hits() > 0 {
+				lateCalls.Add(1)
+			}
+			_ = conn.Close()
+		}
+	}()
+	o.run("replay --brokers="+gone.Addr().String()+","+o.Brokers[0], 0, "10 replayed.")
+	if n := lateCalls.Load(); n > 0 {
+		t.Errorf("it was called %d times after the cluster had answered", n)
+	}
 }
 
 // A heapWatcher is an output that notes the live heap at its first write.

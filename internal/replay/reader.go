@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -64,6 +66,24 @@ func NewReader(opts []kgo.Opt, timeout time.Duration) (*Reader, error) {
 
 // Close releases the connections.
 func (r *Reader) Close() { r.client.Close() }
+
+// UseLiveBrokers replaces the Reader's first addresses with those that the
+// cluster lists now, and returns them for other clients. A client keeps going
+// back to its first addresses, and waits 10 s or more each time for a frozen broker
+// that the cluster has long stopped listing.
+func (r *Reader) UseLiveBrokers(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	cluster, err := kadm.NewClient(r.client).BrokerMetadata(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reaching Kafka: %w (fix: check BROKERS, and the TLS and SASL settings)", err)
+	}
+	var addresses []string
+	for _, broker := range cluster.Brokers {
+		addresses = append(addresses, net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))))
+	}
+	return addresses, r.client.UpdateSeedBrokers(addresses...)
+}
 
 // Ranges returns what each partition of a topic holds now, by partition. A
 // missing topic has no partitions.

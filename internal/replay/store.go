@@ -46,6 +46,11 @@ func Open(ctx context.Context, cfg delivery.Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg.Kafka.Brokers, err = reader.UseLiveBrokers(ctx)
+	if err != nil {
+		reader.Close()
+		return nil, cmp.Or(ctx.Err(), err)
+	}
 	client, err := kgo.NewClient(append(cfg.Kafka.ClientOptions(), kgo.MetadataMinAge(250*time.Millisecond))...)
 	if err != nil {
 		reader.Close()
