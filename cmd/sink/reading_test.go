@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -55,31 +56,43 @@ func TestReplayDoesNotLookForBrokersForEachLetter(t *testing.T) {
 	o.wantRecords(o.Topic(convert.Logs), letters)
 }
 
-func TestReplayLeavesABrokerThatTheClusterNoLongerLists(t *testing.T) {
+// relay passes a connection on to an address, until either end closes.
+func relay(ctx context.Context, from net.Conn, address string) {
+	defer func() { _ = from.Close() }()
+	to, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return
+	}
+	go func() {
+		_, _ = io.Copy(to, from)
+		_ = to.Close()
+	}()
+	_, _ = io.Copy(from, to)
+}
+
+// An address in BROKERS that the cluster does not list may be a frozen broker's.
+func TestReplayLeavesAnAddressThatTheClusterDoesNotList(t *testing.T) {
 	o := operator{sinktest.NewFake(t), t, sinktest.Build(t)}
 	o.postInTwoParts(10)
-	gone, err := new(net.ListenConfig).Listen(o.Ctx, "tcp", "127.0.0.1:0")
+	unlisted, err := new(net.ListenConfig).Listen(o.Ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = gone.Close() }()
-	reading := o.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Observe: true, Count: -1})
-	var lateCalls atomic.Int64
+	defer func() { _ = unlisted.Close() }()
+	var calls atomic.Int64
 	go func() {
 		for {
-			conn, err := gone.Accept()
+			conn, err := unlisted.Accept()
 			if err != nil {
 				return
 			}
-			if reading.Hits() > 0 {
-				lateCalls.Add(1)
-			}
-			_ = conn.Close()
+			calls.Add(1)
+			go relay(o.Ctx, conn, o.Brokers[0])
 		}
 	}()
-	o.run("replay --brokers="+gone.Addr().String()+","+o.Brokers[0], 0, "10 replayed.")
-	if n := lateCalls.Load(); n > 0 {
-		t.Errorf("it was called %d times after the cluster had answered", n)
+	o.run("replay --brokers="+unlisted.Addr().String(), 0, "10 replayed.")
+	if n := calls.Load(); n != 1 {
+		t.Errorf("it was called %d times, want only the first", n)
 	}
 }
 
