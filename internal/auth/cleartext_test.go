@@ -22,7 +22,7 @@ func greet(t *testing.T, args ...string) (encrypted bool, err error) {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	defer listener.Close()
+	t.Cleanup(func() { _ = listener.Close() })
 	var sawTLS, sawOther atomic.Bool
 	go func() {
 		for {
@@ -31,8 +31,8 @@ func greet(t *testing.T, args ...string) (encrypted bool, err error) {
 				return
 			}
 			const handshakeRecord = 22
-			var first [1]byte
-			if n, _ := conn.Read(first[:]); n == 1 && first[0] == handshakeRecord {
+			greeting := make([]byte, 1<<16) // all of it, or closing would reset the connection
+			if n, _ := conn.Read(greeting); n > 0 && greeting[0] == handshakeRecord {
 				sawTLS.Store(true)
 			} else {
 				sawOther.Store(true)

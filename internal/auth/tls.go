@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -80,6 +81,10 @@ func (t TLS) Dialer(hint string) func(ctx context.Context, network, addr string)
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		if hint == "" || untrusted {
 			return nil, fmt.Errorf("TLS handshake: %w", err)
+		}
+		if errors.Is(err, io.EOF) {
+			// franz-go would put its own text in place of any error that wraps io.EOF.
+			err = errors.New("the broker closed the connection")
 		}
 		return nil, fmt.Errorf("TLS handshake: %w; %s", err, hint)
 	}
