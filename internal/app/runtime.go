@@ -2,7 +2,8 @@ package app
 
 import (
 	"runtime/debug"
-	"strconv"
+
+	"github.com/otelsink/otelsink/internal/config"
 )
 
 // The sink's live heap is a few MiB, so the collector would run many times a
@@ -19,9 +20,9 @@ func TuneRuntime(getenv func(string) string) {
 	if getenv("GOGC") == "" && getenv("GOMEMLIMIT") == "" {
 		ballast = make([]byte, ballastBytes)
 	}
-	// Numaflow passes the container's limit. The rest is for what Go does not count.
-	limit, err := strconv.ParseInt(getenv("NUMAFLOW_MEMORY_LIMIT"), 10, 64)
-	if err == nil && limit > 0 && getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(limit - limit/10 + int64(len(ballast)))
+	// The last quarter is for the program's own code, which Go does not count, and
+	// for large buffers that are allocated before the collector has caught up.
+	if limit := config.MemoryLimit(getenv); limit > 0 && getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(limit - limit/4 + int64(len(ballast)))
 	}
 }

@@ -49,7 +49,7 @@ func TestDefaults(t *testing.T) {
 	got, err := load(t, []string{"TIMEOUT="})
 	wantConfig(t, got, err, sinker.Config{
 		Convert: convert.Options{
-			MaxPayloadBytes: convert.DefaultMaxPayloadBytes, MaxDepth: convert.DefaultMaxDepth, MaxOutputBytes: convert.DefaultMaxOutputBytes,
+			MaxItems: convert.DefaultMaxItems, MaxDepth: convert.DefaultMaxDepth, MaxOutputBytes: convert.DefaultMaxOutputBytes,
 		},
 		Kafka:       producer.Config{Brokers: []string{"kafka:9092"}, ClientID: "otelsink", Compression: "snappy", Partitions: 3},
 		Registry:    sinker.RegistryConfig{Subject: "{topic}"},
@@ -64,14 +64,14 @@ func TestEverySettingArrives(t *testing.T) {
 		"TRACES_TOPIC=T", "METRICS_TOPIC=m", "LOGS_TOPIC=l", "CREATE_TOPICS=False", "TOPIC_PARTITIONS=12", "TOPIC_REPLICATION_FACTOR=2",
 		"SIGNAL=Logs", "FORMAT=Schema-Registry-JSON", "JSON_NAMES=snake", "SCHEMA_REGISTRY_URL=https://r:8081", "SCHEMA_SUBJECT=fixed",
 		"ON_INVALID=drop", "DEAD_LETTER_TOPIC=d", "LAYOUT=Table", "MAX_TOPICS=9", "COPY_HEADERS=X-Tenant, b", "HEADERS=env=prod, q=a=b",
-		"MAX_PAYLOAD_BYTES=2MB", "MAX_DEPTH=7", "MAX_OUTPUT_BYTES=3Gi", "MAX_BUFFERED_BYTES=4096",
+		"MAX_PAYLOAD_BYTES=2MB", "MAX_ITEMS=9", "MAX_DEPTH=7", "MAX_OUTPUT_BYTES=3Gi", "MAX_BUFFERED_BYTES=4096",
 	}, "--client-id=from-flag")
 	wantConfig(t, got, err, sinker.Config{
 		MaxTopics: 9, CopyHeaders: []string{"X-Tenant", "b"},
 		Headers: []kgo.RecordHeader{{Key: "env", Value: []byte("prod")}, {Key: "q", Value: []byte("a=b")}},
 		Convert: convert.Options{
 			Format: convert.FormatSchemaRegistryJSON, Layout: convert.LayoutTable, SnakeCase: true, Signal: convert.Logs,
-			MaxPayloadBytes: 2e6, MaxDepth: 7, MaxOutputBytes: 3 << 30,
+			MaxPayloadBytes: 2e6, MaxItems: 9, MaxDepth: 7, MaxOutputBytes: 3 << 30,
 		},
 		Kafka: producer.Config{
 			Brokers: []string{"a:1", "[::1]:2", "b"}, ClientID: "from-flag", Compression: "zstd",
@@ -111,7 +111,7 @@ func TestProblems(t *testing.T) {
 		"CREATE_TOPICS=maybe":                    "true or false",
 		"TOPIC_PARTITIONS=0":                     "from 1 to",
 		"TOPIC_REPLICATION_FACTOR=40000":         "from 0 to 32767",
-		"MAX_PAYLOAD_BYTES=2GiB":                 "to 2147483647 bytes",
+		"MAX_PAYLOAD_BYTES=1025MiB":              "to 1073741824 bytes",
 		"MAX_OUTPUT_BYTES=99999999999999999GiB":  "such as 64MiB",
 		"MAX_BUFFERED_BYTES=1.5MiB":              "whole number",
 		"LOG_LEVEL=loud":                         "one of debug, info, warn, error",

@@ -23,7 +23,7 @@ type Settings struct {
 	Compression string   `group:"Kafka" placeholder:"CODEC" default:"snappy" choices:"snappy,none,gzip,lz4,zstd" help:"Compression of record batches."`
 	Timeout     string   `group:"Kafka" placeholder:"DURATION" default:"30s" help:"How long a message may wait for Kafka before the unfinished messages of its batch are answered Failure."`
 
-	TLS                 Switch   `group:"Kafka security" name:"tls" help:"Connect to the brokers with TLS. Off unless a TLS file is set or the mechanism is aws-msk-iam."`
+	TLS                 Switch   `group:"Kafka security" name:"tls" help:"Connect to the brokers with TLS. On by default if a TLS file is set or the mechanism is plain, oauthbearer or aws-msk-iam; false lets the first two send their secret in the clear."`
 	TLSFiles            TLSFiles `group:"Kafka security" embed:"" prefix:"tls-"`
 	SASLMechanism       string   `group:"Kafka security" name:"sasl-mechanism" placeholder:"NAME" choices:"plain,scram-sha-256,scram-sha-512,oauthbearer,aws-msk-iam" help:"SASL mechanism; unset for none."`
 	SASLLogin           Login    `group:"Kafka security" embed:"" prefix:"sasl-"`
@@ -36,7 +36,7 @@ type Settings struct {
 	MaxTopics              string `group:"Topics" placeholder:"N" default:"256" help:"Most topics that templates may name in one process, apart from their defaults."`
 	CreateTopics           Switch `group:"Topics" default:"true" help:"Create a missing topic at first use."`
 	TopicPartitions        string `group:"Topics" placeholder:"N" default:"3" help:"Partitions of a topic that the sink creates."`
-	TopicReplicationFactor string `group:"Topics" placeholder:"N" default:"0" help:"Replicas of a topic that the sink creates; 0 leaves it to the broker."`
+	TopicReplicationFactor string `group:"Topics" placeholder:"N" default:"0" help:"Replicas of a topic that the sink creates; 0 is the broker's default, but at least 3, or as many as there are brokers."`
 
 	Signal      string   `group:"Records" placeholder:"SIGNAL" default:"auto" choices:"auto,traces,metrics,logs" help:"The signal that payloads hold; auto finds it from each payload."`
 	Format      string   `group:"Records" placeholder:"FORMAT" default:"json" choices:"json,protobuf,schema-registry-json,schema-registry-protobuf" help:"Encoding of a record's value."`
@@ -62,7 +62,8 @@ type Settings struct {
 	OnInvalid       string `group:"Invalid payloads" placeholder:"ACTION" default:"dead-letter" choices:"dead-letter,fallback,drop" help:"What becomes of an invalid payload. Numaflow exits on fallback unless the vertex has a fallback sink."`
 	DeadLetterTopic string `group:"Invalid payloads" placeholder:"TOPIC" default:"otel-dead-letter" help:"Topic for dead letters."`
 
-	MaxPayloadBytes  string `group:"Limits" placeholder:"SIZE" default:"64MiB" help:"Largest payload, after decompression."`
+	MaxPayloadBytes  string `group:"Limits" placeholder:"SIZE" help:"Largest payload, after decompression, up to 1GiB. The default is a sixteenth of the container's memory limit, from 1MiB to 64MiB."`
+	MaxItems         string `group:"Limits" placeholder:"N" default:"1000000" help:"Most items in one payload. In the table layout each data point is one."`
 	MaxDepth         string `group:"Limits" placeholder:"N" default:"100" help:"Deepest nesting of messages in a payload."`
 	MaxOutputBytes   string `group:"Limits" placeholder:"SIZE" default:"1GiB" help:"Largest total size of one payload's records."`
 	MaxBufferedBytes string `group:"Limits" placeholder:"SIZE" default:"16MiB" help:"Total size of the records waiting for Kafka at which the sink stops reading."`

@@ -35,7 +35,16 @@ func (s *Settings) Sinker(environ []string, log *slog.Logger) (sinker.Config, er
 }
 
 func numaflow(getenv func(string) string) sinker.Config {
-	return sinker.Config{ContainerType: getenv("NUMAFLOW_UD_CONTAINER_TYPE"), Identity: tracectx.IdentityFromEnv(getenv)}
+	return sinker.Config{
+		ContainerType: getenv("NUMAFLOW_UD_CONTAINER_TYPE"), Identity: tracectx.IdentityFromEnv(getenv), MemoryLimit: MemoryLimit(getenv),
+	}
+}
+
+// MemoryLimit returns the container's limit in bytes, which Numaflow passes, or
+// 0 if there is none.
+func MemoryLimit(getenv func(string) string) int64 {
+	limit, _ := strconv.ParseInt(getenv("NUMAFLOW_MEMORY_LIMIT"), 10, 64)
+	return max(limit, 0)
 }
 
 func (s *Settings) kafka(c *checker, cfg *sinker.Config) {
@@ -132,7 +141,10 @@ func (s *Settings) invalid(c *checker, cfg *sinker.Config) {
 }
 
 func (s *Settings) limits(c *checker, cfg *sinker.Config) {
-	cfg.Convert.MaxPayloadBytes = int(c.size("max-payload-bytes", s.MaxPayloadBytes, math.MaxInt32))
+	if s.MaxPayloadBytes != "" {
+		cfg.Convert.MaxPayloadBytes = int(c.size("max-payload-bytes", s.MaxPayloadBytes, convert.LargestPayload))
+	}
+	cfg.Convert.MaxItems = c.number("max-items", s.MaxItems, 1, math.MaxInt32)
 	cfg.Convert.MaxDepth = c.number("max-depth", s.MaxDepth, 1, 10000)
 	cfg.Convert.MaxOutputBytes = c.size("max-output-bytes", s.MaxOutputBytes, 1<<40)
 	cfg.MaxBufferedBytes = c.size("max-buffered-bytes", s.MaxBufferedBytes, 1<<40)

@@ -23,11 +23,12 @@ const (
 	DefaultMaxPayloadBytes = 64 << 20
 	DefaultMaxDepth        = 100
 	DefaultMaxOutputBytes  = 1 << 30
+	DefaultMaxItems        = 1_000_000
 )
 
-// largestPayload caps MaxPayloadBytes, so that every offset fits 32 bits even
-// after repairs have lengthened a payload.
-const largestPayload = 1 << 30
+// LargestPayload is the most that MaxPayloadBytes and MaxScratchBytes can be, so
+// that every offset fits 32 bits.
+const LargestPayload = 1 << 30
 
 // Options configures a Converter. The zero value writes camelCase JSON and
 // finds each payload's signal by itself.
@@ -38,12 +39,26 @@ type Options struct {
 	SnakeCase bool
 	// Signal, unless Auto, is the only signal accepted.
 	Signal Signal
-	// MaxPayloadBytes limits a payload after decompression. At most 1 GiB.
+	// MaxPayloadBytes limits a payload after decompression.
 	MaxPayloadBytes int
+	// MaxScratchBytes limits each buffer that a payload can grow: the protobuf
+	// that is made from JSON or by repairs, and a row. It is never less than
+	// MaxPayloadBytes, and defaults to DefaultMaxPayloadBytes.
+	MaxScratchBytes int
+	// MaxItems limits the items of one payload.
+	MaxItems int
 	// MaxDepth limits nested messages, counting the record itself as the first.
 	MaxDepth int
 	// MaxOutputBytes limits the records of one payload together.
 	MaxOutputBytes int64
+}
+
+// Check returns an error if the options ask for more than a Converter can do.
+func (o Options) Check() error {
+	if max(o.MaxPayloadBytes, o.MaxScratchBytes) > LargestPayload {
+		return fmt.Errorf("MaxPayloadBytes and MaxScratchBytes must be at most %d", LargestPayload)
+	}
+	return nil
 }
 
 // A Converter parses payloads. It is safe for concurrent use.
@@ -52,9 +67,14 @@ type Converter struct {
 	payloads sync.Pool
 }
 
-// New returns a Converter.
+// New returns a Converter. It panics on options that Check refuses.
 func New(opts Options) *Converter {
-	opts.MaxPayloadBytes = min(cmp.Or(opts.MaxPayloadBytes, DefaultMaxPayloadBytes), largestPayload)
+	if err := opts.Check(); err != nil {
+		panic(err)
+	}
+	opts.MaxPayloadBytes = cmp.Or(opts.MaxPayloadBytes, DefaultMaxPayloadBytes)
+	opts.MaxScratchBytes = max(cmp.Or(opts.MaxScratchBytes, DefaultMaxPayloadBytes), opts.MaxPayloadBytes)
+	opts.MaxItems = cmp.Or(opts.MaxItems, DefaultMaxItems)
 	opts.MaxDepth = cmp.Or(opts.MaxDepth, DefaultMaxDepth)
 	opts.MaxOutputBytes = cmp.Or(opts.MaxOutputBytes, DefaultMaxOutputBytes)
 	opts.SnakeCase = opts.SnakeCase || opts.Layout == LayoutTable
@@ -83,19 +103,27 @@ func (c *Converter) Descriptor(s Signal) protoreflect.MessageDescriptor {
 //
 // Parse never changes data, but the Payload borrows it: the caller must leave
 // it alone until Release.
-func (c *Converter) Parse(data []byte, hint Signal) (_ *Payload, err error) {
+func (c *Converter) Parse(data []byte, hint Signal) (*Payload, error) {
+	return c.ParseInTurn(data, hint, nil)
+}
+
+// ParseInTurn is Parse for callers that share memory. It calls awaitTurn, which
+// may block, before it works on a payload of more than SmallPayload bytes. If
+// that returns false, the error has the reason ReasonInterrupted.
+func (c *Converter) ParseInTurn(data []byte, hint Signal, awaitTurn func() bool) (_ *Payload, err error) {
 	defer func() {
 		// The payload's scratch space is in an unknown state, so it is not reused.
 		if r := recover(); r != nil {
 			err = PanicError(r)
 		}
 	}()
-	p := c.payloads.Get().(*Payload)
+	p := c.payloads.Get().(*payload)
+	p.awaitTurn = awaitTurn
 	if e := p.read(data, hint); e != nil {
-		p.Release()
+		p.release()
 		return nil, e
 	}
-	return p, nil
+	return &Payload{p}, nil
 }
 
 // PanicError describes a panic during conversion as an invalid payload.

@@ -67,7 +67,7 @@ func deriveBuckets(boundsField, countsField, column *field) func(*rowWriter, []b
 	columns := [...]*field{column.msg.field("upper_bound"), column.msg.field("count")}
 	return func(w *rowWriter, dst, b []byte) []byte {
 		lists := [...][]byte{find(b, boundsField), find(b, countsField)}
-		for i := 0; len(lists[0])+len(lists[1]) > 0; i++ {
+		for i := 0; len(lists[0])+len(lists[1]) > 0 && !w.full(dst); i++ {
 			var start int
 			dst, start = openField(dst, column.tag)
 			w.list, w.index = column, i

@@ -43,7 +43,7 @@ type verdict struct {
 // judge reads the request's items as each signal, since protobuf does not name
 // it. A wrong reading nearly always ends within the first item, and resources
 // and scopes are left for one later pass, so this costs about one scan.
-func (p *Payload) judge(request []byte, declared Signal) (v verdict) {
+func (p *payload) judge(request []byte, declared Signal) (v verdict) {
 	v.fewest = math.MaxInt
 	for _, s := range Signals {
 		v.readings[s] = p.scanner.scan(shapes[s].request, request, roleShared)
@@ -98,7 +98,7 @@ func (v *verdict) likeliest(declared Signal) (best Signal, distinct bool) {
 
 // readProtobuf adds one protobuf request to the payload. Where it is the whole
 // payload, it is borrowed and not copied.
-func (p *Payload) readProtobuf(request []byte, whole bool) *Error {
+func (p *payload) readProtobuf(request []byte, whole bool) *Error {
 	set := p.conv.opts.Signal
 	declared := set
 	if declared == Auto {
@@ -148,7 +148,9 @@ func (p *Payload) readProtobuf(request []byte, whole bool) *Error {
 		p.scanner.strict = false
 		return p.scanError(s, true)
 	case envelope.irregular || v.readings[s].irregular:
-		p.owned[s] = p.normalizer.appendRegular(p.owned[s], shapes[s].request, request)
+		var e *Error
+		p.owned[s], e = p.normalizer.appendRegular(p.owned[s], shapes[s].request, request)
+		return e
 	case whole:
 		p.otlp[s] = request
 	default:
@@ -157,7 +159,7 @@ func (p *Payload) readProtobuf(request []byte, whole bool) *Error {
 	return nil
 }
 
-func (p *Payload) scanError(s Signal, known bool) *Error {
+func (p *payload) scanError(s Signal, known bool) *Error {
 	e := p.scanner.err()
 	if known {
 		e.Signal = s
@@ -170,11 +172,11 @@ func (p *Payload) scanError(s Signal, known bool) *Error {
 
 // A place is where a run of undecided requests stood among the payload's others.
 type place struct {
-	start uint32 // in Payload.undecided
-	after uint32 // bytes in Payload.owned at that time, all of one signal if the run can be settled
+	start uint32 // in payload.undecided
+	after uint32 // bytes in payload.owned at that time, all of one signal if the run can be settled
 }
 
-func (p *Payload) postpone(request []byte, fits signalSet) {
+func (p *payload) postpone(request []byte, fits signalSet) {
 	u := &p.unwrapper
 	if len(p.undecided) == 0 {
 		u.places = u.places[:0]
@@ -191,7 +193,7 @@ func (p *Payload) postpone(request []byte, fits signalSet) {
 
 // settleUndecided gives requests whose structure fits several signals the
 // signal of the payload's other requests.
-func (p *Payload) settleUndecided() *Error {
+func (p *payload) settleUndecided() *Error {
 	if len(p.undecided) == 0 {
 		return nil
 	}
@@ -218,7 +220,10 @@ func (p *Payload) settleUndecided() *Error {
 			run = p.undecided[at.start:places[i+1].start]
 		}
 		merged, from = append(merged, p.owned[s][from:at.after]...), at.after
-		merged = p.normalizer.appendRegular(merged, shapes[s].request, run)
+		var e *Error
+		if merged, e = p.normalizer.appendRegular(merged, shapes[s].request, run); e != nil {
+			return e
+		}
 	}
 	p.owned[s], p.spare = append(merged, p.owned[s][from:]...), p.owned[s]
 	return nil

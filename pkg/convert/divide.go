@@ -130,7 +130,8 @@ func (it *Item) eachPoint(yield func(*Item) bool) bool {
 // Divide cuts e, within the item, into extents whose records have at most limit
 // bytes, and returns them with a bound on those records' total size. A data
 // point that is over the limit alone gets an extent to itself. An item that
-// cannot be divided, or none of whose points would fit, comes back as e.
+// cannot be divided, none of whose points would fit, or whose parts would pass
+// MaxOutputBytes, comes back as e.
 func (it *Item) Divide(e Extent, limit int) (parts []Extent, total int64) {
 	d, enc := it.divider(), &it.payload.encoder
 	from, to := d.pointRange(e)
@@ -153,6 +154,9 @@ func (it *Item) Divide(e Extent, limit int) (parts []Extent, total int64) {
 		if at := d.whole.From + uint64(i); size+cost > limit && at > start {
 			parts, total = append(parts, Extent{start, at}), total+int64(size)
 			start, size = at, base
+		}
+		if total > it.payload.conv.opts.MaxOutputBytes {
+			return []Extent{e}, 0
 		}
 		size += cost
 	}

@@ -70,9 +70,11 @@ func (e *encoder) appendScope(dst []byte, it *Item) []byte {
 
 // appendColumns appends some of a row's columns, which write gives as protobuf.
 func (e *encoder) appendColumns(dst []byte, it *Item, write func(*rowWriter, []byte, *Item) []byte) []byte {
+	e.rows.start, e.rows.special = len(dst), e.rows.special[:0]
 	if !e.json {
 		return write(e.rows, dst, it)
 	}
+	e.rows.start = 0
 	e.row = write(e.rows, e.row[:0], it)
 	return e.members(dst, rowShapes[it.signal].row, e.row)
 }

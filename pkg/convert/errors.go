@@ -17,6 +17,8 @@ const (
 	ReasonPayloadTooLarge Reason = "payload_too_large" // past Options.MaxPayloadBytes
 	ReasonTooDeep         Reason = "too_deep"          // past Options.MaxDepth
 	ReasonOutputTooLarge  Reason = "output_too_large"  // past Options.MaxOutputBytes
+	ReasonTooManyItems    Reason = "too_many_items"    // past Options.MaxItems
+	ReasonInterrupted     Reason = "interrupted"       // no fault of the payload: see ParseInTurn
 	ReasonPanic           Reason = "panic"             // a fault in the converter
 )
 
@@ -44,6 +46,12 @@ func errorf(reason Reason, format string, args ...any) *Error {
 
 func tooDeep(limit int) *Error {
 	return errorf(ReasonTooDeep, "messages are nested more than %d deep, the limit (MAX_DEPTH)", limit)
+}
+
+// outgrown says that something made from a payload does not fit its buffer.
+func outgrown(what string, limit int) *Error {
+	return errorf(ReasonPayloadTooLarge,
+		"%s would take more memory than a payload of %d bytes may, the limit (MAX_PAYLOAD_BYTES, which follows the container's memory)", what, limit)
 }
 
 func wrongSignal(found, set Signal) *Error {

@@ -1,22 +1,25 @@
 package convert
 
-// An Extract gathers items of one resource into an OTLP protobuf request of
-// their own. The zero value is empty.
+// An Extract gathers items of one signal into an OTLP protobuf request of their
+// own. The zero value is empty.
 type Extract struct {
-	bytes           []byte
-	resource, scope int // where their values begin in bytes
-	scopeSerial     int
+	bytes                       []byte
+	resource, scope             int // where their values begin in bytes
+	resourceSerial, scopeSerial int
 }
 
-// Add copies an item in. All must come from one pass over one payload, and have
-// the same Resource.
+// Add copies an item in. All must come from one pass over one payload.
 func (x *Extract) Add(it *Item) {
 	shape := shapes[it.signal]
-	if x.resource == 0 {
-		x.bytes, x.resource = openField(x.bytes, shape.resources.tag)
-		x.bytes = it.resource.appendProtobuf(x.bytes, shape.resource.shared, shape.resource.url)
-	} else if x.scopeSerial != it.scope.serial {
+	if x.scopeSerial != 0 && x.scopeSerial != it.scope.serial {
 		x.bytes = closeField(x.bytes, x.scope)
+	}
+	if x.resourceSerial != it.resource.serial {
+		if x.resourceSerial != 0 {
+			x.bytes = closeField(x.bytes, x.resource)
+		}
+		x.bytes, x.resource = openField(x.bytes, shape.resources.tag)
+		x.bytes, x.resourceSerial = it.resource.appendProtobuf(x.bytes, shape.resource.shared, shape.resource.url), it.resource.serial
 	}
 	if x.scopeSerial != it.scope.serial {
 		x.bytes, x.scope = openField(x.bytes, shape.resource.list.tag)

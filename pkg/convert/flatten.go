@@ -2,9 +2,11 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"math"
 	"slices"
+	"unsafe"
 )
 
 // This file turns attributes into text, for the columns of a row.
@@ -16,8 +18,9 @@ var (
 
 // appendText appends an AnyValue as text: a string as it is, bytes in base64, a
 // number or boolean as JSON writes it but never in quotes, and nested values as
-// JSON. An empty value gives nothing.
-func appendText(dst, value []byte) []byte {
+// JSON. An empty value gives nothing. Nested values can take many times their
+// own size, so they are left unfinished once dst is longer than limit.
+func appendText(dst, value []byte, limit int) []byte {
 	if len(value) == 0 {
 		return dst
 	}
@@ -31,11 +34,11 @@ func appendText(dst, value []byte) []byte {
 		v, _ := numberAt(f.wire, value, start)
 		return appendDouble(dst, math.Float64frombits(v))
 	}
-	return appendPlainJSON(dst, value)
+	return appendPlainJSON(dst, value, limit)
 }
 
 // appendPlainJSON appends an AnyValue as the JSON value that it stands for.
-func appendPlainJSON(dst, value []byte) []byte {
+func appendPlainJSON(dst, value []byte, limit int) []byte {
 	if len(value) == 0 {
 		return append(dst, "null"...)
 	}
@@ -43,19 +46,19 @@ func appendPlainJSON(dst, value []byte) []byte {
 	switch f, inner := anyValue.lookup(tag), value[start:end]; {
 	case f == arrayValue:
 		dst = append(dst, '[')
-		for c := elements(inner, f.msg.fields[0]); c.next(); {
-			dst = append(appendPlainJSON(dst, c.value), ',')
+		for c := elements(inner, f.msg.fields[0]); len(dst) <= limit && c.next(); {
+			dst = append(appendPlainJSON(dst, c.value, limit), ',')
 		}
 		return closeWith(dst, ']')
 	case f == kvlistValue:
 		dst = append(dst, '{')
-		for c := elements(inner, f.msg.fields[0]); c.next(); {
+		for c := elements(inner, f.msg.fields[0]); len(dst) <= limit && c.next(); {
 			key, value := keyAndValue(c.value)
-			dst = append(appendPlainJSON(append(appendQuoted(dst, key), ':'), value), ',')
+			dst = append(appendPlainJSON(append(appendQuoted(dst, key, limit), ':'), value, limit), ',')
 		}
 		return closeWith(dst, '}')
 	case f.kind == kindString:
-		return appendQuoted(dst, inner)
+		return appendQuoted(dst, inner, limit)
 	case f.kind == kindBytes:
 		return appendBase64(dst, inner)
 	case f.kind == kindInt64:
@@ -65,11 +68,6 @@ func appendPlainJSON(dst, value []byte) []byte {
 		v, _ := numberAt(f.wire, inner, 0)
 		return appendJSONNumber(dst, f.kind, v)
 	}
-}
-
-func appendTextField(dst []byte, tag uint64, value []byte) []byte {
-	dst, start := openField(dst, tag)
-	return closeField(appendText(dst, value), start)
 }
 
 // keyAndValue takes apart a regular KeyValue, or an entry of a map.
@@ -85,30 +83,39 @@ type pairs struct {
 	all []pair
 }
 
-type pair struct{ key, value []byte }
+type pair struct {
+	key, value []byte
+	place      int // in the list
+}
+
+const pairBytes = int(unsafe.Sizeof(pair{}))
 
 // appendMap appends attributes as a map column. A map has each key once, so a
 // repeated key gets all its values, in order, as a JSON list.
-func (p *pairs) appendMap(dst []byte, column *field, list cursor) []byte {
-	all := p.all[:0]
+func (w *rowWriter) appendMap(dst []byte, column *field, list cursor) []byte {
+	all := w.pairs.all[:0]
 	for list.next() {
+		if len(all)*limitPerAttribute >= w.limit {
+			w.overflowed = true
+			break
+		}
 		key, value := keyAndValue(list.value)
-		all = append(all, pair{key, value})
+		all = append(all, pair{key, value, len(all)})
 	}
 	repeats := mayRepeat(all)
 	if repeats {
-		slices.SortStableFunc(all, func(a, b pair) int { return bytes.Compare(a.key, b.key) })
+		slices.SortFunc(all, func(a, b pair) int { return cmp.Or(bytes.Compare(a.key, b.key), a.place-b.place) })
 	}
-	for i := 0; i < len(all); {
+	for i := 0; i < len(all) && !w.full(dst); {
 		end := i + 1
 		for repeats && end < len(all) && bytes.Equal(all[end].key, all[i].key) {
 			end++
 		}
-		dst = appendEntry(dst, column, all[i:end])
+		dst = w.appendEntry(dst, column, all[i:end])
 		i = end
 	}
 	clear(all)
-	p.all = all
+	w.pairs.all = all
 	return dst
 }
 
@@ -132,7 +139,7 @@ func mayRepeat(all []pair) bool {
 	return false
 }
 
-func appendEntry(dst []byte, column *field, same []pair) []byte {
+func (w *rowWriter) appendEntry(dst []byte, column *field, same []pair) []byte {
 	// A short string, as most are, has an entry whose size is known beforehand.
 	if key, value := same[0].key, same[0].value; len(same) == 1 && len(value) >= 2 && len(key)+len(value)+2 < 0x80 && isShortString(value) {
 		dst = append(appendVarint(dst, column.tag), byte(len(key)+len(value)+2), keyTag, byte(len(key)))
@@ -141,12 +148,15 @@ func appendEntry(dst []byte, column *field, same []pair) []byte {
 	dst, entry := openField(dst, column.tag)
 	dst = appendBytes(dst, uint64(keyTag), same[0].key)
 	if len(same) == 1 {
-		return closeField(appendTextField(dst, uint64(valueTag), same[0].value), entry)
+		return closeField(w.textField(dst, uint64(valueTag), same[0].value), entry)
 	}
 	dst, value := openField(dst, uint64(valueTag))
 	dst = append(dst, '[')
 	for _, p := range same {
-		dst = append(appendPlainJSON(dst, p.value), ',')
+		dst = append(appendPlainJSON(dst, p.value, w.start+w.limit), ',')
+		if w.full(dst) {
+			break
+		}
 	}
 	return closeField(closeField(closeWith(dst, ']'), value), entry)
 }

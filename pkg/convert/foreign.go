@@ -51,7 +51,10 @@ func nameForeignJSON(doc []byte) *Error {
 		if !ok {
 			break
 		}
-		switch name := string(key); name {
+		name, start := string(key), t.pos
+		isList := t.peek() == '['
+		complete := t.skip()
+		switch name {
 		case "traceId":
 			traceID, recordKey = true, true
 		case "id":
@@ -59,7 +62,7 @@ func nameForeignJSON(doc []byte) *Error {
 		case "resource":
 			resource = true
 		case "data": // Jaeger's query API: a list of traces
-			if t.peek() == '[' && jaegerTraces.Match(doc[t.pos:]) {
+			if isList && jaegerTraces.Match(doc[start:t.pos]) {
 				return foreign(whatJaeger)
 			}
 		default:
@@ -68,7 +71,7 @@ func nameForeignJSON(doc []byte) *Error {
 				recordKey = recordKey || shapes[s].record.byKey[name].field != nil
 			}
 		}
-		if !t.skip() {
+		if !complete {
 			break
 		}
 	}

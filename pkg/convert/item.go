@@ -6,7 +6,7 @@ import "encoding/hex"
 // borrows from its Payload. The Append methods copy: what they add to dst is
 // the caller's.
 type Item struct {
-	payload         *Payload
+	payload         *payload
 	signal          Signal
 	resource, scope envelope
 	body            []byte
@@ -77,8 +77,11 @@ func (it *Item) Resource() int { return it.resource.serial }
 
 // ResourceAttribute returns a resource attribute as the text that a row would
 // have for it, or "" if it is absent. Of a repeated key the last counts.
+// The text is cut after 4 KiB.
 func (it *Item) ResourceAttribute(key string) string {
-	return string(appendText(nil, it.resourceValue(key)))
+	const longest = 4 << 10
+	text := appendText(nil, it.resourceValue(key), longest)
+	return string(text[:min(len(text), longest)])
 }
 
 func (it *Item) resourceValue(key string) (value []byte) {

@@ -6,7 +6,7 @@ import (
 )
 
 // readJSON adds each JSON document in data to the payload.
-func (p *Payload) readJSON(data []byte) *Error {
+func (p *payload) readJSON(data []byte) *Error {
 	r := &p.jsonReader
 	r.data, r.pos, r.err, r.path = data, 0, nil, r.path[:0]
 	defer func() { r.data, r.out = nil, nil }()
@@ -24,7 +24,7 @@ func (p *Payload) readJSON(data []byte) *Error {
 
 // readJSONDocument reads one request, which may hold several signals, or one
 // bare resource object.
-func (p *Payload) readJSONDocument() bool {
+func (p *payload) readJSONDocument() bool {
 	r := &p.jsonReader
 	r.items, r.unknown, r.stray = 0, 0, ""
 	start := r.pos
@@ -64,6 +64,9 @@ func (p *Payload) readJSONDocument() bool {
 			}
 		case key.legacy:
 			legacy[s] = append(legacy[s], r.pos)
+			if !r.fits(len(legacy[s]) * limitPerDeferred) {
+				return false
+			}
 		default:
 			before := len(p.owned[s])
 			if !p.readResources(s, false) {
@@ -116,7 +119,7 @@ var traceWrappers = map[string]bool{"result": true, "trace": true}
 
 // readWrapped reads the resourceSpans of the object at the cursor. Without
 // them, the wrapper is an unknown key.
-func (p *Payload) readWrapped(wrapper string) bool {
+func (p *payload) readWrapped(wrapper string) bool {
 	r, found := &p.jsonReader, false
 	for more := r.open('{', '}'); more; more = r.more('}') {
 		name, ok := r.key()
@@ -155,7 +158,7 @@ func topLevelKey(name []byte) (_ Signal, _ jsonKey, bare bool) {
 
 // readResources adds the list of resources at the cursor, or the one bare
 // resource, to the signal's bytes.
-func (p *Payload) readResources(s Signal, bare bool) bool {
+func (p *payload) readResources(s Signal, bare bool) bool {
 	r, shape := &p.jsonReader, shapes[s]
 	r.out, r.irregular = p.owned[s], false
 	start, items := len(r.out), r.items
@@ -169,16 +172,18 @@ func (p *Payload) readResources(s Signal, bare bool) bool {
 		return false
 	}
 	if r.irregular {
-		p.spare = p.normalizer.appendRegular(p.spare[:0], shape.request, r.out[start:])
+		if p.spare, r.err = p.normalizer.appendRegular(p.spare[:0], shape.request, r.out[start:]); r.err != nil {
+			return false
+		}
 		r.out = append(r.out[:start], p.spare...)
 	}
 	p.owned[s] = r.out
-	return true
+	return r.fits(len(p.owned[Traces]) + len(p.owned[Metrics]) + len(p.owned[Logs]))
 }
 
 // refuseJSON fails on the document from start to the cursor, by name if it is
 // a known format.
-func (p *Payload) refuseJSON(start int, cause string) bool {
+func (p *payload) refuseJSON(start int, cause string) bool {
 	r := &p.jsonReader
 	if r.err = nameForeignJSON(r.data[start:r.pos]); r.err == nil {
 		r.err = &Error{Reason: ReasonNotOTLP, Cause: cause}

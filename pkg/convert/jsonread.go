@@ -7,6 +7,7 @@ import "encoding/binary"
 type jsonReader struct {
 	jsonText
 	out      []byte
+	limit    int // of out
 	maxDepth int
 	path     path
 	start    int // of the document
@@ -21,6 +22,17 @@ type jsonReader struct {
 type deferred struct {
 	f   *field
 	pos int
+}
+
+// limitPerDeferred is how much of the limit each deferred value counts for.
+const limitPerDeferred = 256
+
+// fits fails if the size is past the limit on the reader's output.
+func (r *jsonReader) fits(size int) bool {
+	if size > r.limit {
+		r.err = outgrown("the JSON as protobuf", r.limit)
+	}
+	return size <= r.limit
 }
 
 // object appends the fields of the object at the cursor.
@@ -52,7 +64,7 @@ func (r *jsonReader) object(m *message, depth int) bool {
 			ok = r.skip()
 		case key.legacy:
 			legacy = append(legacy, deferred{key.field, r.pos})
-			ok = r.skip()
+			ok = r.fits(len(legacy)*limitPerDeferred) && r.skip()
 		default:
 			ok = r.member(key.field, &seen, depth)
 		}
@@ -118,7 +130,7 @@ func (r *jsonReader) member(f *field, seen *uint64, depth int) bool {
 		r.irregular = r.irregular || *seen&f.rivals != 0 || f.dropped
 		*seen |= f.bit
 	}
-	return true
+	return r.fits(len(r.out))
 }
 
 func (r *jsonReader) list(f *field, depth int) bool {
@@ -127,7 +139,7 @@ func (r *jsonReader) list(f *field, depth int) bool {
 		if index++; index == 0 && f.packed {
 			r.out, start = openField(r.out, f.tag)
 		}
-		if !r.element(f, depth) {
+		if !r.element(f, depth) || !r.fits(len(r.out)) {
 			break
 		}
 	}

@@ -250,7 +250,10 @@ func jsonNumberLength(b []byte) int {
 	return end
 }
 
-// skip checks and passes over one value, however deep, without recursion.
+// deepestSkipped is more than the highest limit on depth lets any reader enter.
+const deepestSkipped = 1 << 16
+
+// skip checks and passes over one value, without recursion.
 func (t *jsonText) skip() bool {
 	t.nesting = t.nesting[:0]
 	for {
@@ -260,6 +263,10 @@ func (t *jsonText) skip() bool {
 			closing := c + 2 // in ASCII, for both kinds
 			if entered = t.open(c, closing); entered {
 				t.nesting = append(t.nesting, closing)
+			}
+			if len(t.nesting) > deepestSkipped {
+				t.err = errorf(ReasonTooDeep, "the JSON is nested more than %d deep", deepestSkipped)
+				return false
 			}
 		case '"':
 			if _, ok := t.quoted(); !ok {

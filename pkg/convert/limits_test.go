@@ -1,6 +1,7 @@
 package convert_test
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 	"testing"
@@ -37,6 +38,8 @@ func TestALimitIsExactAndNamed(t *testing.T) {
 	}{
 		"plain size":      {logs, payloadLimit, len(logs), convert.ReasonPayloadTooLarge, "MAX_PAYLOAD_BYTES"},
 		"inflated size":   {otlptest.Gzip(logs), payloadLimit, len(logs), convert.ReasonPayloadTooLarge, "MAX_PAYLOAD_BYTES"},
+		"items":           {logs, func(n int) convert.Options { return convert.Options{MaxItems: n} }, 20, convert.ReasonTooManyItems, "MAX_ITEMS"},
+		"zstd size":       {otlptest.Zstandard(logs), payloadLimit, len(logs), convert.ReasonPayloadTooLarge, "MAX_PAYLOAD_BYTES"},
 		"JSON depth":      {otlptest.DeepJSON(49), depthLimit, depth, convert.ReasonTooDeep, "MAX_DEPTH"},
 		"protobuf depth":  {otlptest.DeepProtobuf(49), depthLimit, depth, convert.ReasonTooDeep, "MAX_DEPTH"},
 		"JSON output":     {logs, outputLimit(convert.FormatJSON), int(output(convert.FormatJSON)), convert.ReasonOutputTooLarge, "MAX_OUTPUT_BYTES"},
@@ -69,5 +72,66 @@ func TestTheDefaultLimitsRefuseBombs(t *testing.T) {
 		if e, ok := errors.AsType[*convert.Error](err); !ok || e.Reason != bomb.reason || len(e.Error()) > 500 {
 			t.Errorf("got %v, want a short %s", err, bomb.reason)
 		}
+	}
+}
+
+func TestWhatOutgrowsItsBufferIsRefusedAndFitsALargerOne(t *testing.T) {
+	const limit = 256 << 10
+	for _, shape := range otlptest.Swelling(limit) {
+		t.Run(shape.Name, func(t *testing.T) {
+			options := convert.Options{Layout: convert.LayoutTable, MaxPayloadBytes: limit, MaxScratchBytes: limit}
+			_, err := convert.New(options).Parse(shape.Payload, convert.Logs)
+			if e, ok := errors.AsType[*convert.Error](err); !ok || e.Reason != convert.ReasonPayloadTooLarge || !strings.Contains(e.Error(), "would take more memory") {
+				t.Errorf("got %v, want a refusal that names the memory", err)
+			}
+			options.MaxScratchBytes = 256 * limit
+			if _, err := convert.New(options).Parse(shape.Payload, convert.Logs); err != nil {
+				t.Errorf("with more memory: %v", err)
+			}
+		})
+	}
+}
+
+func TestOnlyALargePayloadWaitsForItsTurn(t *testing.T) {
+	small := otlptest.Numbered(convert.Logs, 0, 20)
+	large := bytes.Repeat(small, 2*convert.SmallPayload/len(small))
+	plain := func(b []byte) []byte { return b }
+	for name, wrap := range map[string]func([]byte) []byte{"plain": plain, "gzip": otlptest.Gzip, "zstd": otlptest.Zstandard} {
+		c, turns := convert.New(convert.Options{}), 0
+		for i, payload := range [][]byte{small, large, small} {
+			p, err := c.ParseInTurn(wrap(payload), convert.Auto, func() bool { turns++; return true })
+			if err != nil || p.Len() != 20*len(payload)/len(small) || turns != min(i, 1) {
+				t.Fatalf("%s, payload %d: %v after %d turns", name, i, err, turns)
+			}
+			p.Release()
+		}
+		_, err := c.ParseInTurn(wrap(large), convert.Auto, func() bool { return false })
+		if e, ok := errors.AsType[*convert.Error](err); !ok || e.Reason != convert.ReasonInterrupted {
+			t.Errorf("%s without a turn: %v", name, err)
+		}
+	}
+}
+
+func TestASecondReleaseDoesNothing(t *testing.T) {
+	c := convert.New(convert.Options{})
+	parse := func(n int) *convert.Payload {
+		p, err := c.Parse(otlptest.Numbered(convert.Logs, 0, n), convert.Auto)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p
+	}
+	released := parse(1)
+	released.Release()
+	first := parse(2)
+	released.Release()
+	if second := parse(3); first.Len() != 2 || second.Len() != 3 {
+		t.Errorf("two open payloads have %d and %d items, want 2 and 3", first.Len(), second.Len())
+	}
+}
+
+func TestAPayloadLimitPastTheMostIsRefused(t *testing.T) {
+	if err := (convert.Options{MaxPayloadBytes: convert.LargestPayload + 1}).Check(); err == nil {
+		t.Error("the options pass")
 	}
 }

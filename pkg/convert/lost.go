@@ -37,6 +37,10 @@ const retiredAdvice = "a form that OTLP has retired; send gauge, sum, histogram,
 // is too long to be one of OTLP's.
 func fold(key []byte) string {
 	const longest = 40
+	const longestUnrepaired = 4 << 10
+	if len(key) > longestUnrepaired {
+		return ""
+	}
 	if key = bytes.ToValidUTF8(key, replacement); len(key) > longest {
 		return ""
 	}

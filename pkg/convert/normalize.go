@@ -1,8 +1,9 @@
 package convert
 
 import (
-	"bytes"
 	"math/bits"
+	"slices"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -16,14 +17,21 @@ type normalizer struct {
 	// parts is a stack. A message is read from all its occurrences, in order.
 	parts   []region
 	repairs int
+
+	// Once the output or the stack has passed the limit, nothing more is added.
+	limit      int
+	overflowed bool
 }
 
 // appendRegular appends the regular form of b, which is an m.
-func (n *normalizer) appendRegular(dst []byte, m *message, b []byte) []byte {
-	n.root, n.parts = b, append(n.parts[:0], region{0, uint32(len(b))})
-	dst = n.message(dst, m, 0)
+func (n *normalizer) appendRegular(dst []byte, m *message, b []byte) ([]byte, *Error) {
+	n.root, n.parts, n.overflowed = b, append(n.parts[:0], region{0, uint32(len(b))}), false
+	dst = n.message(slices.Grow(dst, len(b)), m, 0)
 	n.root = nil
-	return dst
+	if n.overflowed {
+		return dst, outgrown("repairing the payload", n.limit)
+	}
+	return dst, nil
 }
 
 // fields calls yield with each field of the message in n.parts[from:to].
@@ -42,7 +50,10 @@ func (n *normalizer) fields(from, to int) func(yield func(uint64, []byte) bool) 
 }
 
 func (n *normalizer) push(value []byte) {
-	if len(value) > 0 {
+	const limitPerPart = 32 // so the stack takes a quarter of the limit
+	if len(n.parts) > n.limit/limitPerPart {
+		n.overflowed = true
+	} else if len(value) > 0 {
 		start := cap(n.root) - cap(value)
 		n.parts = append(n.parts, region{uint32(start), uint32(start + len(value))})
 	}
@@ -125,8 +136,29 @@ func (n *normalizer) value(dst []byte, f *field, value []byte, from int) []byte 
 		return append(appendVarint(dst, f.tag), value...)
 	}
 	if f.kind == kindString && !validText(value) {
-		value = bytes.ToValidUTF8(value, replacement)
 		n.repairs++
+		dst, start := openField(dst, f.tag)
+		return closeField(n.repair(dst, value), start)
+	}
+	if len(dst)+len(value) > n.limit {
+		n.overflowed = true
+		return dst
 	}
 	return appendBytes(dst, f.tag, value)
+}
+
+// repair appends text with U+FFFD for each run of invalid UTF-8. That can double
+// its length, so it stops at the limit, which bytes.ToValidUTF8 would not.
+func (n *normalizer) repair(dst, text []byte) []byte {
+	inRun := false
+	for len(text) > 0 && !n.overflowed {
+		r, size := utf8.DecodeRune(text)
+		invalid := r == utf8.RuneError && size == 1
+		if !invalid || !inRun {
+			dst = utf8.AppendRune(dst, r)
+		}
+		text, inRun = text[size:], invalid
+		n.overflowed = len(dst) > n.limit
+	}
+	return dst
 }

@@ -17,13 +17,43 @@ type rowWriter struct {
 	special []byte
 	digits  [24]byte // room for the text of one
 	pairs   pairs
+
+	// A row that passes the limit is left unfinished. Parse finds that out by a
+	// dry run, and refuses the payload.
+	limit      int
+	start      int // of the row, in the buffer that it is appended to
+	overflowed bool
+}
+
+// limitPerAttribute is how much of the limit each attribute of one map counts
+// for. That keeps both the memory and the time of sorting them small.
+const limitPerAttribute = 256
+
+// surelyFits reports whether no item of this size can overflow. An attribute
+// takes at least two bytes.
+func (w *rowWriter) surelyFits(sourceBytes int) bool {
+	return sourceBytes/2*limitPerAttribute < w.limit
+}
+
+// full reports whether the row has passed its limit, so that writing must stop.
+func (w *rowWriter) full(dst []byte) bool {
+	w.overflowed = w.overflowed || len(dst)-w.start+len(w.special) > w.limit
+	return w.overflowed
+}
+
+// textField appends an AnyValue as a field of text.
+func (w *rowWriter) textField(dst []byte, tag uint64, value []byte) []byte {
+	dst, start := openField(dst, tag)
+	dst = appendText(dst, value, w.start+w.limit)
+	w.full(dst)
+	return closeField(dst, start)
 }
 
 // appendResource appends the columns that an item's resource gives.
 func (w *rowWriter) appendResource(dst []byte, it *Item) []byte {
 	shape := rowShapes[it.signal]
 	if value := it.resourceValue("service.name"); len(value) > 0 {
-		dst = appendTextField(dst, shape.serviceName.tag, value)
+		dst = w.textField(dst, shape.serviceName.tag, value)
 	}
 	return w.appendEnvelope(dst, shape.resource, shape.resourceURL, &it.resource)
 }
@@ -43,7 +73,7 @@ func (w *rowWriter) appendEnvelope(dst []byte, m *mapping, url *field, env *enve
 
 // appendItem appends the other columns. A metric must have at most one point.
 func (w *rowWriter) appendItem(dst []byte, it *Item) []byte {
-	w.shape, w.special = rowShapes[it.signal], w.special[:0]
+	w.shape = rowShapes[it.signal]
 	dst = w.columns(dst, w.shape.item, it.body)
 	return append(dst, w.special...)
 }
@@ -67,7 +97,7 @@ func (w *rowWriter) column(dst []byte, f *field, c *column, value []byte) []byte
 	case c.to == nil && c.inner == nil:
 		return dst
 	case f.msg == keyValue:
-		return w.pairs.appendMap(dst, c.to, elements(value, f))
+		return w.appendMap(dst, c.to, elements(value, f))
 	case f.list:
 		return w.elements(dst, c, elements(value, f))
 	case c.inner != nil:
@@ -77,7 +107,7 @@ func (w *rowWriter) column(dst []byte, f *field, c *column, value []byte) []byte
 	case f.kind < kindBool && len(value) == 0:
 		return dst
 	case f.msg == anyValue:
-		return appendTextField(dst, c.to.tag, value)
+		return w.textField(dst, c.to.tag, value)
 	case f.kind == kindString:
 		return appendBytes(dst, c.to.tag, value)
 	case f.kind == kindID:
@@ -104,7 +134,7 @@ func (w *rowWriter) column(dst []byte, f *field, c *column, value []byte) []byte
 
 // elements appends a list, or the fields of a metric's one point.
 func (w *rowWriter) elements(dst []byte, c *column, list cursor) []byte {
-	for i := 0; list.next(); i++ {
+	for i := 0; !w.full(dst) && list.next(); i++ {
 		if c.to == nil {
 			dst = w.columns(dst, c.inner, list.value)
 			continue
@@ -124,7 +154,7 @@ func (w *rowWriter) counts(dst []byte, f, to *field, value []byte) []byte {
 		return dst
 	}
 	dst, start := openField(dst, to.tag)
-	for i, at := 0, 0; at < len(value); i++ {
+	for i, at := 0, 0; at < len(value) && !w.full(dst); i++ {
 		var v uint64
 		if v, at = numberAt(f.wire, value, at); v > math.MaxInt64 {
 			w.noteSpecial(to, i, strconv.AppendUint(w.digits[:0], v, 10))

@@ -91,6 +91,13 @@ func appendEscaped(dst, s []byte) []byte {
 	}
 }
 
-func appendQuoted(dst, s []byte) []byte {
-	return append(appendEscaped(append(dst, '"'), s), '"')
+// appendQuoted appends a JSON string, unfinished once dst is longer than limit.
+func appendQuoted(dst, s []byte, limit int) []byte {
+	const piece = 64 << 10
+	dst = append(dst, '"')
+	for len(s) > 0 && len(dst) <= limit {
+		n := min(len(s), piece)
+		dst, s = appendEscaped(dst, s[:n]), s[n:]
+	}
+	return append(dst, '"')
 }

@@ -31,11 +31,14 @@ type unwrapper struct {
 // unwrap removes compression and framing, and reads what is inside. The first
 // bytes decide: no valid protobuf begins with gzip's magic or with a byte below
 // 8, as a 4-byte length does.
-func (p *Payload) unwrap(data []byte, layer int, whole bool) *Error {
+func (p *payload) unwrap(data []byte, layer int, whole bool) *Error {
 	framed := len(data) > 0 && data[0] < 8
 	if !framed && !isGzip(data) && !isZstd(data) {
 		if p.size += len(data); p.size > p.conv.opts.MaxPayloadBytes {
 			return p.tooLarge()
+		}
+		if e := p.mayGrowTo(p.size); e != nil {
+			return e
 		}
 		return p.readDocument(data, whole)
 	}
@@ -59,13 +62,13 @@ func isZstd(b []byte) bool {
 	return len(b) >= 4 && (binary.LittleEndian.Uint32(b) == frame || binary.LittleEndian.Uint32(b)&^0xf == skippable)
 }
 
-func (p *Payload) tooLarge() *Error {
+func (p *payload) tooLarge() *Error {
 	return errorf(ReasonPayloadTooLarge,
-		"the payload is over %d bytes after any decompression, the limit (MAX_PAYLOAD_BYTES)", p.conv.opts.MaxPayloadBytes)
+		"the payload is over %d bytes after any decompression, the limit (MAX_PAYLOAD_BYTES, which by default follows the container's memory)", p.conv.opts.MaxPayloadBytes)
 }
 
 // readFrames reads messages that each follow a 4-byte big-endian length.
-func (p *Payload) readFrames(data []byte, layer int) *Error {
+func (p *payload) readFrames(data []byte, layer int) *Error {
 	if len(bytes.TrimLeft(data, "\x00")) == 0 {
 		return errorf(ReasonMalformed, "the payload holds only NUL bytes")
 	}
@@ -86,77 +89,115 @@ func (p *Payload) readFrames(data []byte, layer int) *Error {
 }
 
 // inflate decompresses data into the layer's buffer, stopping at the limit.
-func (p *Payload) inflate(data []byte, layer int) ([]byte, *Error) {
+func (p *payload) inflate(data []byte, layer int) ([]byte, *Error) {
 	u := &p.unwrapper
-	defer u.source.Reset(nil)
-	name, reader, err := u.open(data)
-	if u.buffers[layer] = u.buffers[layer][:0]; err == nil {
-		u.buffers[layer], err = readUpTo(u.buffers[layer], reader, p.conv.opts.MaxPayloadBytes-u.inflated[layer]+1)
+	// Each layer may come to the limit, and all of them together to half as much again.
+	most := p.conv.opts.MaxPayloadBytes
+	limit, shared := most-u.inflated[layer], most+p.conv.opts.MaxScratchBytes/2
+	for _, n := range u.inflated {
+		shared -= n
 	}
-	u.inflated[layer] += len(u.buffers[layer])
+	limit = min(limit, shared)
+
+	name, fill := "zstd", u.fillFromZstd
+	if isGzip(data) {
+		name, fill = "gzip", u.fillFromGzip
+		defer u.source.Reset(nil)
+	}
+	b, err := u.buffers[layer][:0], errFull
+	for room := 0; errors.Is(err, errFull) && room <= limit; {
+		room = nextRoom(room, cap(b), limit+1)
+		if e := p.mayGrowTo(p.size + room); e != nil {
+			return nil, e
+		}
+		if cap(b) < room {
+			b = append(make([]byte, 0, room), b...)
+		}
+		var filled []byte
+		filled, err = fill(b[:len(b):room], data)
+		b = b[:len(filled)]
+	}
+	u.buffers[layer] = b
+	u.inflated[layer] += len(b)
 	switch {
-	case u.inflated[layer] > p.conv.opts.MaxPayloadBytes:
+	case errors.Is(err, errFull) || len(b) > limit:
 		return nil, p.tooLarge()
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		return nil, errorf(ReasonMalformed, "the %s data is cut short", name)
 	case err != nil:
 		return nil, errorf(ReasonMalformed, "the %s data is unreadable: %v", name, err)
 	}
-	return u.buffers[layer], nil
-}
-
-// readUpTo reads until the end or the limit. Doubling all the way would touch
-// four times the limit, so a large buffer grows in longer strides.
-func readUpTo(b []byte, r io.Reader, limit int) ([]byte, error) {
-	for len(b) < limit {
-		if len(b) == cap(b) {
-			size := max(2*len(b), 32<<10)
-			if size > maxKeptBytes {
-				size = 8 * len(b)
-			}
-			if size > limit-limit/8 {
-				size = limit
-			}
-			b = append(make([]byte, 0, size), b...)
-		}
-		n, err := r.Read(b[len(b):min(cap(b), limit)])
-		if b = b[:len(b)+n]; err == io.EOF {
-			break
-		} else if err != nil {
-			return b, err
-		}
-	}
 	return b, nil
 }
 
-func (u *unwrapper) open(data []byte) (name string, _ io.Reader, err error) {
-	u.source.Reset(data)
-	if isGzip(data) {
-		return "gzip", &u.gzip, u.gzip.Reset(&u.source)
+// nextRoom returns how much of a buffer to fill next. It stops once at the size
+// of a small payload, and grows in long strides so as to leave little garbage.
+func nextRoom(room, capacity, most int) int {
+	next := max(4*room, capacity, 64<<10)
+	if room < SmallPayload {
+		next = min(next, SmallPayload)
+	} else if next > most/2 {
+		next = most
 	}
-	if u.zstd == nil {
-		// With a concurrency of one it starts no goroutine, and needs no Close.
-		u.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return "zstd", nil, err
+	return min(next, most)
+}
+
+// errFull asks for another call with the result and more capacity.
+var errFull = errors.New("the buffer is full")
+
+// fillFromGzip goes on after the bytes that b has.
+func (u *unwrapper) fillFromGzip(b, data []byte) ([]byte, error) {
+	if len(b) == 0 {
+		u.source.Reset(data)
+		if err := u.gzip.Reset(&u.source); err != nil {
+			return b, err
 		}
 	}
-	return "zstd", u.zstd, u.zstd.Reset(&u.source)
+	for len(b) < cap(b) {
+		n, err := u.gzip.Read(b[len(b):cap(b)])
+		b = b[:len(b)+n]
+		if err == io.EOF {
+			return b, nil
+		}
+		if err != nil {
+			return b, err
+		}
+	}
+	return b, errFull
+}
+
+// fillFromZstd starts afresh each time. Its output serves as its window, whereas
+// a streaming decoder allocates whatever window the frame asks for.
+func (u *unwrapper) fillFromZstd(b, data []byte) (_ []byte, err error) {
+	if u.zstd == nil {
+		// With a concurrency of one it starts no goroutine, and needs no Close.
+		u.zstd, err = zstd.NewReader(nil,
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecodeAllCapLimit(true))
+		if err != nil {
+			return b, err
+		}
+	}
+	out, err := u.zstd.DecodeAll(data, b[:0])
+	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(out) > cap(b) {
+		return b[:0], errFull
+	}
+	// The decoder may have moved its output to gain some slack.
+	return append(b[:0], out...), err
 }
 
 // readDocument reads JSON or protobuf. Protobuf begins with 0x0A, a line feed,
 // and its next byte can be '{', so what looks like JSON and is not may still be
 // protobuf. The reverse cannot happen: protobuf with an item holds the tag
 // 0x12, which JSON allows nowhere.
-func (p *Payload) readDocument(data []byte, whole bool) *Error {
+func (p *payload) readDocument(data []byte, whole bool) *Error {
 	t := jsonText{data: data}
 	if c, more := t.nextDocument(); more && c != '{' && c != '[' {
 		return p.readProtobuf(data, whole)
 	}
 	before, repairs := p.owned, p.normalizer.repairs
 	jsonErr := p.readJSON(data)
-	if jsonErr == nil {
-		return nil
+	if jsonErr == nil || jsonErr.Reason == ReasonPayloadTooLarge {
+		return jsonErr
 	}
 	// Protobuf that begins with an unknown field can look like JSON too.
 	const scopesTag = 0x12

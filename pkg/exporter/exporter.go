@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"strconv"
 	"sync"
 
@@ -57,6 +58,7 @@ func newCore(signal convert.Signal, errShutdown error, opts []Option) (*core, er
 func coreFor(signal convert.Signal, errShutdown error, cfg delivery.Config) (*core, error) {
 	cfg.Convert.Signal = signal
 	cfg.Convert.MaxPayloadBytes, cfg.Convert.MaxDepth, cfg.Convert.MaxOutputBytes = maxExportBytes, 0, 0
+	cfg.Convert.MaxItems = math.MaxInt32 // they are in the caller's memory already
 	cfg.OnInvalid, cfg.MaxBufferedBytes = delivery.Drop, maxBufferedBytes
 	writer, err := delivery.New(cfg)
 	if err != nil {
