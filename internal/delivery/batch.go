@@ -69,6 +69,12 @@ func (b *Batch) Add(m *Message) {
 	}
 	j.sent(s.records)
 	*s = sending{}
+	if m.Turn.Held() {
+		// The next turn must not begin while this one's large record fills the buffer.
+		b.sealChunk()
+		b.reserve()
+		m.Turn.Return()
+	}
 }
 
 // Wait sends what is lingering and returns a result for each message, in the

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/otelsink/otelsink/internal/budget"
 	"github.com/otelsink/otelsink/internal/header"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
@@ -18,9 +19,13 @@ type Message struct {
 	// Retry says that the message is resent after a Failure, while the rest of
 	// its batch is held back.
 	Retry bool
-	// Value and Headers are not used once Add has returned.
+	// Value and Headers are not used once Add has returned, unless Given says that
+	// the caller will never change Value, which spares a dead letter a copy.
 	Value   []byte
+	Given   bool
 	Headers map[string]string
+	// Turn, if not nil, is taken if the payload is large. Add returns it.
+	Turn *budget.Ticket
 	// RecordHeaders go on every record, and must not change afterwards.
 	RecordHeaders []kgo.RecordHeader
 	// Watcher, if not nil, is given the result the moment that it is known.
@@ -90,7 +95,7 @@ const (
 // Reasons lists every reason for a Rejection.
 var Reasons = []convert.Reason{
 	convert.ReasonMalformed, convert.ReasonNotOTLP, convert.ReasonUnknownSignal, convert.ReasonWrongSignal,
-	convert.ReasonPayloadTooLarge, convert.ReasonTooDeep, convert.ReasonOutputTooLarge, convert.Reason("too_many_items"), convert.ReasonPanic,
+	convert.ReasonPayloadTooLarge, convert.ReasonTooDeep, convert.ReasonOutputTooLarge, convert.ReasonTooManyItems, convert.ReasonPanic,
 	ReasonItemTooLarge, ReasonTopicInvalid, ReasonTopicReserved, ReasonTooManyTopics, ReasonTopicUnavailable,
 }
 

@@ -56,17 +56,26 @@ func (s *sending) divide(it *convert.Item, e convert.Extent, room int, allowed b
 var itemNames = map[convert.Signal]string{convert.Traces: "a span", convert.Metrics: "a metric", convert.Logs: "a log"}
 
 func (s *sending) rejectOversize(it *convert.Item, r *route, size int, whole bool) bool {
+	if s.aside.items > 0 && s.tooManyLetters() {
+		return s.setAside(it, it.Extent(), Rejection{Text: "an item is too large"}, r.routeKey) // it joins that letter
+	}
 	service := "no named service"
 	if name := it.ResourceAttribute("service.name"); name != "" {
 		service = fmt.Sprintf("service %.100q", name)
 	}
-	verdict := fmt.Sprintf("over the limit of %d bytes for topic %q", r.kafka.Limit(), r.topic)
+	verdict := fmt.Sprintf("over the limit of %d bytes for topic %q (max.message.bytes)", r.kafka.Limit(), r.topic)
 	if size <= r.kafka.Limit() {
-		verdict = fmt.Sprintf("which the broker refused as over the limit for topic %q", r.topic)
+		verdict = fmt.Sprintf("which the broker refused as over the limit for topic %q (max.message.bytes)", r.topic)
+	} else if r.kafka.Limit() == s.writer.cfg.Kafka.MaxRecordBytes {
+		verdict = fmt.Sprintf("over the %d bytes that the sink can hold (MAX_PAYLOAD_BYTES, which follows the container's memory)", r.kafka.Limit())
 	}
-	text := fmt.Sprintf("%s of %s makes a record of %d bytes, %s (max.message.bytes)", itemNames[r.signal], service, size, verdict)
+	text := fmt.Sprintf("%s of %s makes a record of %d bytes, %s", itemNames[r.signal], service, size, verdict)
+	why := Rejection{Reason: ReasonItemTooLarge, Text: text, Item: fmt.Sprintf("%.100s", it.Name())}
+	if s.tooManyLetters() {
+		return s.setAside(it, it.Extent(), why, r.routeKey)
+	}
 	return s.reject(rejected{
-		Rejection: Rejection{Reason: ReasonItemTooLarge, Text: text, Item: fmt.Sprintf("%.100s", it.Name())},
+		Rejection: why,
 		routeKey:  r.routeKey,
 		covers:    extents{it.Extent()},
 		value:     it.AppendOTLP(nil),

@@ -17,40 +17,6 @@ type rejected struct {
 	returned bool    // it is the whole message, and goes back to the caller
 }
 
-// An aside gathers the items of a resource that has no topic to go to, so that
-// they make one letter and not one each.
-type aside struct {
-	route   *route
-	extract convert.Extract
-	covers  extents
-	items   int
-}
-
-// largestAside bounds the memory that a letter takes while it is gathered.
-const largestAside = 8 << 20
-
-func (s *sending) setAside(it *convert.Item, e convert.Extent, r *route) bool {
-	a := &s.aside
-	a.route, a.items = r, a.items+1
-	a.extract.Add(it.Part(e))
-	a.covers.add(e)
-	s.todo.discardBefore(e.To)
-	return a.extract.Len() < largestAside || s.flushAside()
-}
-
-// flushAside rejects what has been gathered, and reports whether the batch goes on.
-func (s *sending) flushAside() bool {
-	a := s.aside
-	if a.route == nil {
-		return true
-	}
-	s.aside = aside{}
-	return s.reject(rejected{
-		Rejection: *a.route.rejection, routeKey: a.route.routeKey, covers: a.covers, value: a.extract.Take(),
-		returned: s.message.Replay && a.items == s.items,
-	})
-}
-
 func (s *sending) rejectPayload(invalid *convert.Error) {
 	r := rejected{
 		Rejection: Rejection{Reason: invalid.Reason, Text: invalid.Error()},
@@ -61,7 +27,12 @@ func (s *sending) rejectPayload(invalid *convert.Error) {
 	untouched := len(s.todo) == 1 && s.todo[0] == convert.Everything
 	r.returned = untouched && s.writer.cfg.OnInvalid == Fallback || s.message.Replay && s.records == 0
 	if !r.returned && s.writer.cfg.OnInvalid != Drop {
-		r.value = bytes.Clone(s.message.Value)
+		if !s.reserve() {
+			return
+		}
+		if r.value = s.message.Value; !s.message.Given {
+			r.value = bytes.Clone(r.value)
+		}
 	}
 	s.reject(r)
 }
@@ -83,6 +54,7 @@ func (s *sending) reject(r rejected) bool {
 	j.mu.Unlock()
 
 	if !r.returned && !drop {
+		s.letters, s.letterBytes = s.letters+1, s.letterBytes+len(r.value)
 		if err := s.deadLetter(r); err != nil {
 			for _, e := range r.covers {
 				j.fail(e, fmt.Errorf("the dead letter cannot be written: %w", err))

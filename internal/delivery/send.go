@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,29 +20,32 @@ type sending struct {
 	try     *try
 	job     *job
 
-	todo      extents // what is neither handed to Kafka nor left for the next try
-	records   int     // handed to Kafka, counting each dead letter as one
-	items     int     // in the payload
-	divided   int64   // bytes of the records that metrics were divided into
-	refused   map[convert.Extent]bool
-	lastRoute *route
-	resource  int // that lastRoute is for
-	aside     aside
-	headers   []kgo.RecordHeader
-	now       time.Time
+	todo                 extents // what is neither handed to Kafka nor left for the next try
+	records              int     // handed to Kafka, counting each dead letter as one
+	items                int     // in the payload
+	divided              int64   // bytes of the records that metrics were divided into
+	refused              map[convert.Extent]bool
+	lastRoute            *route
+	resource             int // that lastRoute is for
+	aside                aside
+	letters, letterBytes int
+	headers              []kgo.RecordHeader
+	now                  time.Time
 }
 
 // payload works through s.todo. It leaves some only if the batch has expired.
 func (s *sending) payload() {
 	defer func() {
 		if r := recover(); r != nil {
-			s.todo, s.aside = append(s.aside.covers, s.todo...), aside{} // gathered, but in no letter yet
+			s.undoAside()
 			s.rejectPayload(convert.PanicError(r))
 		}
 	}()
-	p, err := s.writer.converter.Parse(s.message.Value, s.message.signalHint())
+	p, err := s.writer.converter.ParseInTurn(s.message.Value, s.message.signalHint(), s.awaitTurn)
 	if invalid, ok := errors.AsType[*convert.Error](err); ok {
-		s.rejectPayload(invalid)
+		if invalid.Reason != convert.ReasonInterrupted {
+			s.rejectPayload(invalid)
+		}
 		return
 	}
 	s.items, s.now, s.headers = p.Len(), s.try.started, s.writer.recordHeaders(s.message)
@@ -58,6 +62,7 @@ func (s *sending) payload() {
 				break
 			}
 			if !s.item(it, e) {
+				s.undoAside()
 				p.Release()
 				return
 			}
@@ -66,6 +71,24 @@ func (s *sending) payload() {
 	s.flushAside()
 	s.todo = nil
 	p.Release()
+}
+
+// awaitTurn waits until there is memory for a large payload: a turn, and room in
+// the buffer, where the turn before may have left a record as large as a payload.
+func (s *sending) awaitTurn() bool {
+	if s.message.Turn == nil {
+		return true
+	}
+	s.sealChunk()
+	for !s.expired() {
+		ctx, cancel := context.WithDeadline(s.ctx, s.deadline())
+		taken := s.message.Turn.Take(ctx)
+		cancel()
+		if taken {
+			return s.reserve()
+		}
+	}
+	return false
 }
 
 // checkHeaders applies the limit on output to the headers, which a sender can
@@ -95,20 +118,20 @@ func (j *job) parsed(repairs int) map[convert.Extent]bool {
 // item deals with the part e of an item, and reports whether the batch goes on.
 func (s *sending) item(it *convert.Item, e convert.Extent) bool {
 	if it.Resource() != s.resource {
-		if !s.flushAside() {
+		if !s.endAside() {
 			return false
 		}
 		s.lastRoute, s.resource = s.routeOf(it), it.Resource()
 	}
 	if s.lastRoute.rejection != nil {
-		return s.setAside(it, e, s.lastRoute)
+		return s.setAside(it, e, *s.lastRoute.rejection, s.lastRoute.routeKey)
 	}
 	return s.record(it, e, s.lastRoute, true)
 }
 
 // largeSource is the size above which an item is measured before it is encoded,
 // as its JSON could be hundreds of MiB and of no use.
-const largeSource = 1 << 20
+const largeSource = 256 << 10
 
 // record writes the part e of an item as one record if it can, as several if it
 // may divide it, and otherwise sets it aside.

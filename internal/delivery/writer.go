@@ -15,6 +15,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/otelsink/otelsink/internal/budget"
 	"github.com/otelsink/otelsink/internal/registry"
 	"github.com/otelsink/otelsink/internal/topic"
 	"github.com/otelsink/otelsink/pkg/convert"
@@ -69,6 +70,9 @@ type Config struct {
 	Timeout time.Duration
 	// MaxBufferedBytes bounds the records that are waiting for Kafka.
 	MaxBufferedBytes int64
+	// MemoryLimit is the process's limit in bytes, or 0 if it has none. It gives
+	// the defaults of Convert's limits on memory.
+	MemoryLimit int64
 	// Origin is named in dead letters.
 	Origin string
 	Logger *slog.Logger
@@ -105,6 +109,7 @@ type Writer struct {
 	producer       *producer.Producer
 	registry       *registry.Registry // nil without one
 	prefixes       sync.Map           // routeKey to the registry's prefix
+	turns          *budget.Turns
 	buffer         buffer
 	memory         memory
 }
@@ -114,8 +119,12 @@ func New(cfg Config) (*Writer, error) {
 	cfg.DeadLetterTopic = cmp.Or(cfg.DeadLetterTopic, DefaultDeadLetterTopic)
 	cfg.Timeout = cmp.Or(cfg.Timeout, DefaultTimeout)
 	cfg.Kafka.Logger = cmp.Or(cfg.Kafka.Logger, cfg.Logger)
+	safe := budget.PayloadBytes(cfg.MemoryLimit)
+	cfg.Convert.MaxPayloadBytes = cmp.Or(cfg.Convert.MaxPayloadBytes, safe)
+	cfg.Convert.MaxScratchBytes = max(cmp.Or(cfg.Convert.MaxScratchBytes, safe), cfg.Convert.MaxPayloadBytes)
+	cfg.Kafka.MaxRecordBytes = cmp.Or(cfg.Kafka.MaxRecordBytes, cfg.Convert.MaxScratchBytes)
 	topics, err := cfg.Topics()
-	if err != nil {
+	if err = cmp.Or(err, cfg.Convert.Check()); err != nil {
 		return nil, err
 	}
 	w := &Writer{cfg: cfg, converter: convert.New(cfg.Convert), topics: topics, routingHeaders: append(topics.Headers(), convert.SignalHeader)}
@@ -127,6 +136,7 @@ func New(cfg Config) (*Writer, error) {
 			}
 		}
 	}
+	w.turns = budget.New(cfg.MemoryLimit, cfg.Convert.MaxScratchBytes)
 	w.buffer.limit = cmp.Or(cfg.MaxBufferedBytes, DefaultMaxBufferedBytes)
 
 	if cfg.Registry.URL != "" {
@@ -141,6 +151,9 @@ func New(cfg Config) (*Writer, error) {
 	}
 	return w, nil
 }
+
+// Ticket returns a stream's claim on the memory for large payloads.
+func (w *Writer) Ticket() *budget.Ticket { return w.turns.Ticket() }
 
 // BufferedBytes returns the memory held by records that are waiting for Kafka.
 func (w *Writer) BufferedBytes() int64 { return w.buffer.inUse() }

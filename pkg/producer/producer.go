@@ -31,8 +31,12 @@ type Config struct {
 	NoCreateTopics bool
 	// Partitions of a created topic. The default is 3.
 	Partitions int32
-	// ReplicationFactor of a created topic. The default is the broker's.
+	// ReplicationFactor of a created topic. The default is the greater of the
+	// broker's default and min(3, brokers).
 	ReplicationFactor int16
+	// MaxRecordBytes limits a record whatever its topic allows. The default, which
+	// is also the most, is 64 MiB.
+	MaxRecordBytes int
 	// Options are applied after the producer's own, for TLS, SASL and the like.
 	Options []kgo.Opt
 	// Logger defaults to discarding.
@@ -80,6 +84,7 @@ func New(cfg Config) (*Producer, error) {
 		return nil, fmt.Errorf("compression %q is not one of snappy, none, gzip, lz4 and zstd", cfg.Compression)
 	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	cfg.MaxRecordBytes = min(cmp.Or(cfg.MaxRecordBytes, largestRecord), largestRecord)
 	p := &Producer{cfg: cfg}
 	p.health.log = cfg.Logger
 	p.opts = append([]kgo.Opt{

@@ -105,7 +105,7 @@ func (t *Topic) Expire() {
 func (t *Topic) Name() string { return t.name }
 
 // Limit returns the Size above which a record is certainly too large: the
-// topic's max.message.bytes, or 64 MiB where that is higher or cannot be read.
+// topic's max.message.bytes, or Config.MaxRecordBytes where that is higher or cannot be read.
 func (t *Topic) Limit() int { return int(t.limit.Load()) }
 
 // Target returns the Size that a record should keep within if it can be cut. It
@@ -138,9 +138,9 @@ func (t *Topic) load() error {
 	if err != nil {
 		return p.explain(t.name, err)
 	}
-	limit, target := largestRecord, assumedLimit
+	limit, target := p.cfg.MaxRecordBytes, min(assumedLimit, p.cfg.MaxRecordBytes)
 	if info.MaxMessageBytes > 0 {
-		limit = min(info.MaxMessageBytes, largestRecord)
+		limit = min(info.MaxMessageBytes, limit)
 		target = limit
 	}
 

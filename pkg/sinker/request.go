@@ -2,6 +2,7 @@ package sinker
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 
 	"google.golang.org/grpc/encoding"
@@ -35,18 +36,31 @@ type request struct {
 	bytes    []byte
 }
 
+// reusedBytes is the largest request whose memory is kept for the next one.
+const reusedBytes = 2 * windowBytes
+
+// hugeBytes is the size from which the last request's memory is collected before
+// the next is copied. The collector's own pace lets a small pod hold three at once.
+const hugeBytes = 32 << 20
+
 // release lets go of the memory that an unusually large request took.
 func (r *request) release() {
-	if cap(r.bytes) > 4*windowBytes {
+	if r.message.Given {
 		*r = request{}
 	}
 }
 
 func (r *request) decode(data mem.BufferSlice) error {
-	r.bytes = slices.Grow(r.bytes[:0], data.Len())[:data.Len()]
+	if data.Len() > hugeBytes {
+		runtime.GC()
+	}
+	if cap(r.bytes) < data.Len() {
+		r.bytes = make([]byte, max(data.Len(), min(2*cap(r.bytes), reusedBytes)))
+	}
+	r.bytes = r.bytes[:data.Len()]
 	data.CopyTo(r.bytes)
 	clear(r.message.Headers)
-	r.message, r.metadata, r.eot = delivery.Message{Headers: r.message.Headers}, r.metadata[:0], false
+	r.message, r.metadata, r.eot = delivery.Message{Headers: r.message.Headers, Given: len(r.bytes) > reusedBytes}, r.metadata[:0], false
 
 	var w walker
 	for outer := r.bytes; w.next(&outer); {

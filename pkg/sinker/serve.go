@@ -55,7 +55,7 @@ func (s *Sinker) Serve(ctx context.Context, socketDir string) error {
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
-		fail(server.Serve(listener))
+		fail(server.Serve(turnListener{listener, s.writer.Ticket}))
 	}()
 
 	<-running.Done()
@@ -122,11 +122,16 @@ func (svc *service) SinkFn(stream sinkpb.Sink_SinkFnServer) (err error) {
 func (svc *service) batch(stream sinkpb.Sink_SinkFnServer, req *request) error {
 	ctx := stream.Context()
 	batch := svc.sinker.writer.Batch(ctx)
+	conn := connOf(ctx)
 	err := stream.RecvMsg(req)
 	for ; err == nil && !req.eot; err = stream.RecvMsg(req) {
+		conn.received.Store(0)
+		req.message.Turn = conn.ticket
 		svc.sinker.add(batch, &req.message, &req.metadata)
+		req.release()
 	}
-	req.release()
+	conn.received.Store(0)
+	conn.ticket.Return()
 	responses := svc.sinker.finish(ctx, batch)
 	if err == nil {
 		err = answer(stream, responses)

@@ -85,6 +85,9 @@ type Config struct {
 	Timeout time.Duration
 	// MaxBufferedBytes bounds the records that are waiting for Kafka.
 	MaxBufferedBytes int64
+	// MemoryLimit is the container's limit in bytes, or 0 if it has none. Streams
+	// share it, and it gives the default of Convert.MaxPayloadBytes.
+	MemoryLimit int64
 
 	// ContainerType is the value of NUMAFLOW_UD_CONTAINER_TYPE.
 	ContainerType string
@@ -112,7 +115,7 @@ func (c Config) Delivery() delivery.Config {
 		Convert: c.Convert, Kafka: c.Kafka, Registry: c.Registry,
 		TracesTopic: c.TracesTopic, MetricsTopic: c.MetricsTopic, LogsTopic: c.LogsTopic, DeadLetterTopic: c.DeadLetterTopic,
 		MaxTopics: c.MaxTopics, OwnSpans: c.OwnSpans, CopyHeaders: c.CopyHeaders, Headers: c.Headers,
-		OnInvalid: c.OnInvalid, Timeout: c.Timeout, MaxBufferedBytes: c.MaxBufferedBytes,
+		OnInvalid: c.OnInvalid, Timeout: c.Timeout, MaxBufferedBytes: c.MaxBufferedBytes, MemoryLimit: c.MemoryLimit,
 		Origin: path.Join(c.Identity.Pipeline, c.Identity.Vertex, c.Identity.Pod),
 		Logger: c.Logger,
 	}
@@ -172,9 +175,9 @@ func (s *Sinker) Forgotten() int64 { return s.writer.Forgotten() }
 // only once Kafka has acknowledged all of them. As with numaflow-go's server,
 // ctx should be the same for all batches of a stream, and end with it.
 func (s *Sinker) Sink(ctx context.Context, messages <-chan sinksdk.Datum) sinksdk.Responses {
-	batch := s.writer.Batch(ctx)
+	batch, turn := s.writer.Batch(ctx), s.writer.Ticket()
 	for d := range messages {
-		s.add(batch, &delivery.Message{ID: d.ID(), Value: d.Value(), Headers: d.Headers()}, d.SystemMetadata())
+		s.add(batch, &delivery.Message{ID: d.ID(), Value: d.Value(), Headers: d.Headers(), Turn: turn}, d.SystemMetadata())
 	}
 	return s.finish(ctx, batch)
 }
