@@ -33,6 +33,12 @@ spec:
       brokers: ["kafka:9092"]
       topic: otlp_spans,otlp_metrics,otlp_logs
       consumerGroup: otelsink
+      # The source exits if a topic is missing, so the first line has the broker
+      # create it. Where brokers do not, create all three or list fewer. Without
+      # the second, the source sleeps for most of the time that it has a backlog.
+      config: |
+        allow.auto.create.topics: true
+        fetch.queue.backoff.ms: 10
   sink:
     retryStrategy:
       backoff: {interval: 500ms, factor: 2, cap: 10s, jitter: 0.2}

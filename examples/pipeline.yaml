@@ -15,6 +15,13 @@ spec:
     # message in between would be retried for ever.
     settings: |
       max_payload: 4194304
+    # A work queue keeps a message until the sink has taken it, and no longer.
+    # The default keeps delivered ones too, which fills the volume, and discards
+    # undelivered ones after 72 hours.
+    bufferConfig: |
+      stream:
+        retention: 2
+        maxAge: 0s
     containerTemplate:
       resources:
         requests: {cpu: 100m, memory: 256Mi}
@@ -31,7 +38,8 @@ spec:
     # Numaflow counts messages, not bytes, and each of these is a whole export.
     readBatchSize: 50
     readTimeout: 100ms
-    # 10,000 of the Collector's largest batches fit the volume above.
+    # The source waits once 80% of these are taken. That many of its largest
+    # bodies fit the volume above.
     bufferMaxLength: 10000
   vertices:
     - name: in
