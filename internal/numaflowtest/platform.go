@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/propagation"
@@ -158,14 +157,15 @@ func group(c trace.SpanContext) map[string][]byte {
 }
 
 // upstream reads headers as Numaflow's source does, which is narrower than the
-// sink's way: a traceparent wins even if malformed, and of B3 only the
+// sink's way: a traceparent wins even if malformed or empty, and of B3 only the
 // multi-header form counts.
 func upstream(headers map[string]string) trace.SpanContext {
 	get := func(name string) string { return header.Get(headers, name) }
 	carrier := propagation.MapCarrier{"traceparent": get("traceparent"), "tracestate": get("tracestate")}
-	if id := get("x-b3-traceid"); carrier["traceparent"] == "" && id != "" {
+	_, hasTraceparent := header.Lookup(headers, "traceparent")
+	if id := get("x-b3-traceid"); !hasTraceparent && id != "" {
 		flags := "00"
-		if sampled := get("x-b3-sampled"); sampled == "1" || strings.EqualFold(sampled, "true") || get("x-b3-flags") == "1" {
+		if sampled := get("x-b3-sampled"); sampled == "1" || sampled == "true" || get("x-b3-flags") == "1" {
 			flags = "01"
 		}
 		carrier = propagation.MapCarrier{"traceparent": fmt.Sprintf("00-%032s-%s-%s", id, get("x-b3-spanid"), flags)}

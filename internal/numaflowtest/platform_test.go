@@ -23,6 +23,8 @@ func TestPlatformStitchesAndStamps(t *testing.T) {
 		"short B3":        {h{"X-B3-TraceId": short, "X-B3-SpanId": span, "X-B3-Sampled": "1"}, padded, "01", ""},
 		"B3 debug":        {h{"x-b3-traceid": id, "x-b3-spanid": span, "x-b3-flags": "1"}, id, "01", ""},
 		"B3 undecided":    {h{"x-b3-traceid": id, "x-b3-spanid": span}, id, "00", ""},
+		"B3 in capitals":  {h{"x-b3-traceid": id, "x-b3-spanid": span, "x-b3-sampled": "TRUE"}, id, "00", ""},
+		"empty W3C, B3":   {h{"traceparent": "", "x-b3-traceid": id, "x-b3-spanid": span, "x-b3-sampled": "1"}, fresh, "00", ""},
 		"single b3":       {h{"b3": id + "-" + span + "-1"}, fresh, "00", ""},
 		"garbled W3C, B3": {h{"traceparent": "x", "x-b3-traceid": id, "x-b3-spanid": span, "x-b3-sampled": "1"}, fresh, "00", ""},
 	} {
