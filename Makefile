@@ -37,7 +37,8 @@ test:
 race:
 	go test -race -short ./...
 
-# Runs on Apache Kafka, and so needs Java 17 or later and Maven.
+# Runs on Apache Kafka, and so needs Java 17 or later and Maven. With
+# NUMAFLOW_BINARY set, it runs the examples on Numaflow too, which needs root.
 integration:
 	go test -count=1 -tags integration $(INTEGRATION)
 	go run ./internal/kafkatest/withkafka go test -count=1 $(ON_ANY_BROKER)

@@ -3,7 +3,8 @@
 //
 // It is a stand-in that follows Numaflow v1.8.3: the replies that make Numaflow
 // exit are errors that wrap [ErrFatal]. It polls faster than Numaflow does, and
-// has neither an on-success sink nor a serving store.
+// has neither an on-success sink nor a serving store. A test in the integration
+// folder compares it with the real data plane, which package pod runs.
 package numaflowtest
 
 import (

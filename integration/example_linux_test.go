@@ -1,0 +1,178 @@
+//go:build integration
+
+package integration
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/otelsink/otelsink/internal/numaflowtest"
+	"github.com/otelsink/otelsink/internal/numaflowtest/pod"
+	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/pkg/convert"
+)
+
+// These names are the examples' own.
+const (
+	sinkContainer = "udsink"
+	monoVertex    = "otelsink-kafka"
+	consumerGroup = "otelsink"
+	sourceURL     = "https://otelsink-in:8443/vertices/in"
+)
+
+var sourceTopics = []string{"otlp_spans", "otlp_metrics", "otlp_logs"}
+
+// example is a manifest from the examples folder, running on Numaflow.
+type example struct {
+	*scene
+	topology  numaflowtest.Topology
+	collector *sinktest.Collector
+	client    *kgo.Client
+	// source and sink are one pod in a MonoVertex.
+	source, sink *pod.Pod
+}
+
+// inBothTopologies runs a test on each example. With no images, the test serves
+// the sink's socket itself.
+func inBothTopologies(t *testing.T, images map[string]string, test func(*testing.T, *example)) {
+	for _, topology := range []numaflowtest.Topology{numaflowtest.MonoVertex, numaflowtest.Pipeline} {
+		t.Run(string(topology), func(t *testing.T) { test(t, startExample(t, topology, images)) })
+	}
+}
+
+// sinkImage builds the sink, unless the test is skipped for want of Numaflow.
+func sinkImage(t *testing.T) map[string]string {
+	pod.Binary(t)
+	return map[string]string{"otelsink": sinktest.Build(t)}
+}
+
+func startExample(t *testing.T, topology numaflowtest.Topology, images map[string]string) *example {
+	pod.Binary(t)
+	manifest, err := os.ReadFile("../examples/" + string(topology) + ".yaml")
+	must(t, err)
+	e := &example{scene: newScene(t), topology: topology}
+	e.collector = e.Collector()
+	e.client, err = kgo.NewClient(kgo.SeedBrokers(e.broker.addr), kgo.MetadataMinAge(10*time.Millisecond), kgo.AllowAutoTopicCreation(), kgo.UnknownTopicRetries(-1))
+	must(t, err)
+	t.Cleanup(e.client.Close)
+	if topology == numaflowtest.MonoVertex {
+		t.Cleanup(e.clearSource)
+	}
+
+	const promptSpans = "OTEL_BSP_SCHEDULE_DELAY=50"
+	pods := pod.Start(t, pod.Options{
+		Manifest: manifest,
+		Images:   images,
+		Services: map[string]string{
+			"kafka:9092":         e.broker.addr,
+			e.broker.addr:        e.broker.addr,
+			"trace-backend:4317": strings.TrimPrefix(e.collector.GRPC, "http://"),
+		},
+		Env: map[string][]string{
+			// Only the senders' headers decide what is sampled.
+			pod.Numa: {promptSpans, "OTEL_TRACES_SAMPLER_ARG=0"},
+			sinkContainer: {
+				promptSpans,
+				"OTELSINK_FORMAT=protobuf",
+				// A batch takes many produce requests, so a kill can land between them.
+				fmt.Sprint("OTELSINK_MAX_BUFFERED_BYTES=", buffered/4),
+				"OTELSINK_TRACES_TOPIC=" + e.Topic(convert.Traces),
+				"OTELSINK_METRICS_TOPIC=" + e.Topic(convert.Metrics),
+				"OTELSINK_LOGS_TOPIC=" + e.Topic(convert.Logs),
+				"OTELSINK_DEAD_LETTER_TOPIC=" + e.DeadLetterTopic(),
+			},
+		},
+		// What a killed reader held comes again after this, and not after a minute.
+		BufferConfig: "consumer: {ackWait: 5s}",
+	})
+	e.source = cmp.Or(pods[monoVertex], pods[numaflowtest.SourceVertex])
+	e.sink = cmp.Or(pods[monoVertex], pods[numaflowtest.SinkVertex])
+	return e
+}
+
+// send returns once the source's side has taken all the messages. A MonoVertex
+// gets them all in one topic, so that nothing but the example makes the others.
+func (e *example) send(messages ...numaflowtest.Message) error {
+	var group errgroup.Group
+	for _, m := range messages {
+		if e.topology == numaflowtest.Pipeline {
+			group.Go(func() error { return e.post(m) })
+		} else {
+			group.Go(func() error { return e.produce(sourceTopics[0], m) })
+		}
+	}
+	return group.Wait()
+}
+
+func (e *example) produce(topic string, m numaflowtest.Message) error {
+	record := &kgo.Record{Topic: topic, Value: m.Value}
+	for key, value := range m.Headers {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: key, Value: []byte(value)})
+	}
+	return e.client.ProduceSync(e.Ctx, record).FirstErr()
+}
+
+// post tries again while the source gives no answer, as the Collector does.
+func (e *example) post(m numaflowtest.Message) error {
+	for {
+		request, err := http.NewRequestWithContext(e.Ctx, http.MethodPost, sourceURL, bytes.NewReader(m.Value))
+		if err != nil {
+			return err
+		}
+		for key, value := range m.Headers {
+			request.Header.Set(key, value)
+		}
+		response, err := e.source.HTTP.Do(request)
+		if err == nil {
+			_ = response.Body.Close()
+			if response.StatusCode != http.StatusOK {
+				return fmt.Errorf("the source answered %s", response.Status)
+			}
+			return nil
+		}
+		if e.Ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// members returns the consumers in the MonoVertex's group.
+func (e *example) members(ctx context.Context) []kmsg.LeaveGroupRequestMember {
+	groups, err := e.Admin.DescribeGroups(ctx, consumerGroup)
+	must(e.t, err)
+	var members []kmsg.LeaveGroupRequestMember
+	for _, member := range groups[consumerGroup].Members {
+		members = append(members, kmsg.LeaveGroupRequestMember{MemberID: member.MemberID})
+	}
+	return members
+}
+
+// evict spares the test the 45 s for which the broker waits for a dead consumer.
+func (e *example) evict(ctx context.Context, members []kmsg.LeaveGroupRequestMember) {
+	if len(members) == 0 {
+		return
+	}
+	request := kmsg.LeaveGroupRequest{Group: consumerGroup, Members: members}
+	_, err := request.RequestWith(ctx, e.client)
+	must(e.t, err)
+}
+
+// clearSource leaves the shared broker as the next MonoVertex expects it.
+func (e *example) clearSource() {
+	ctx := context.WithoutCancel(e.Ctx)
+	e.evict(ctx, e.members(ctx))
+	_, err := e.Admin.DeleteTopics(ctx, sourceTopics...)
+	must(e.t, err)
+}
