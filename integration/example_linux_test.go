@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
@@ -150,8 +151,13 @@ func (e *example) post(m numaflowtest.Message) error {
 
 // members returns the consumers in the MonoVertex's group.
 func (e *example) members(ctx context.Context) []kmsg.LeaveGroupRequestMember {
-	groups, err := e.Admin.DescribeGroups(ctx, consumerGroup)
-	must(e.t, err)
+	var groups kadm.DescribedGroups
+	// A new broker has no coordinator at first.
+	e.until("the group can be described", func() bool {
+		var err error
+		groups, err = e.Admin.DescribeGroups(ctx, consumerGroup)
+		return err == nil
+	})
 	var members []kmsg.LeaveGroupRequestMember
 	for _, member := range groups[consumerGroup].Members {
 		members = append(members, kmsg.LeaveGroupRequestMember{MemberID: member.MemberID})
