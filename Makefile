@@ -5,7 +5,7 @@ GOLANGCI_LINT ?= golangci-lint
 DOCKER ?= docker
 IMAGE ?= otelsink
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-INTEGRATION = ./integration/... ./internal/kafkatest/...
+INTEGRATION = ./integration/... ./internal/testkit/kafkatest/...
 # The packages whose tests take their broker from SINKTEST_BROKERS.
 ON_ANY_BROKER = $(sort $(dir $(shell grep -rlwF --include='*_test.go' sinktest.New ./cmd ./examples ./internal ./pkg)))
 
@@ -41,7 +41,7 @@ race:
 # NUMAFLOW_BINARY set, it runs the examples on Numaflow too, which needs root.
 integration:
 	go test -count=1 -tags integration $(INTEGRATION)
-	go run ./internal/kafkatest/withkafka go test -count=1 $(ON_ANY_BROKER)
+	go run ./internal/testkit/kafkatest/withkafka go test -count=1 $(ON_ANY_BROKER)
 
 # Runs real Python senders and readers against sinkdev; needs Python 3.11 or later.
 interop:

@@ -17,7 +17,7 @@ import (
 	"google.golang.org/grpc/mem"
 
 	"github.com/otelsink/otelsink/bench/internal/input"
-	"github.com/otelsink/otelsink/internal/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 

@@ -18,7 +18,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/otelsink/otelsink/bench/internal/input"
-	"github.com/otelsink/otelsink/internal/kafkatest"
+	"github.com/otelsink/otelsink/internal/testkit/kafkatest"
 )
 
 const (

@@ -3,7 +3,7 @@ package golden
 import (
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 )
 
 func TestSink(t *testing.T) {

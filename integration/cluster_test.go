@@ -16,10 +16,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
-	"github.com/otelsink/otelsink/internal/kafkatest"
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/kafkatest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -155,8 +155,8 @@ func TestReplicasForAnAccountThatMayReadNoConfigs(t *testing.T) {
 	must(t, err)
 
 	cfg := s.Config(format)
-	cfg.Kafka.Brokers = []string{cluster[0].ListenerAddr("SASL")}
-	cfg.Kafka.Options = []kgo.Opt{kgo.SASL(plain.Auth{User: "writer", Pass: "secret"}.AsMechanism())}
+	cfg.Set("BROKERS", strings.Join([]string{cluster[0].ListenerAddr("SASL")}, ","))
+	cfg.KafkaOptions = []kgo.Opt{kgo.SASL(plain.Auth{User: "writer", Pass: "secret"}.AsMechanism())}
 	s.write(s.Start(cfg).Dial(), sinktest.Messages(otlptest.Numbered(convert.Logs, 0, perPayload)))
 	s.expectReplicas(topic, 3)
 }

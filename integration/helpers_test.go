@@ -8,9 +8,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -59,7 +59,8 @@ func (s *scene) outage() (end func()) {
 // dial starts a sink whose timeout is shorter than any outage.
 func (s *scene) dial() *sinktest.Stream {
 	cfg := s.Config(format)
-	cfg.Timeout, cfg.MaxBufferedBytes = 500*time.Millisecond, buffered
+	cfg.Set("TIMEOUT", 500*time.Millisecond)
+	cfg.Set("MAX_BUFFERED_BYTES", buffered)
 	return s.Start(cfg).Dial()
 }
 

@@ -7,21 +7,21 @@ import (
 	"log"
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/kafkatest"
+	"github.com/otelsink/otelsink/internal/testkit/kafkatest"
 )
 
 // kafka takes seconds to start, so the tests use it in turn.
-var kafka *kafkatest.Broker
+var apache *kafkatest.Broker
 
 func TestMain(m *testing.M) {
 	var err error
-	if kafka, err = kafkatest.Start(context.Background(), kafkatest.Options{}); err != nil {
+	if apache, err = kafkatest.Start(context.Background(), kafkatest.Options{}); err != nil {
 		log.Fatal(err)
 	}
-	defer kafka.Close()
+	defer apache.Close()
 	m.Run()
 }
 
 func newBroker(t *testing.T) broker {
-	return broker{kafka.Addr(), kafka.Kill, func() { must(t, kafka.Restart(context.Background())) }}
+	return broker{apache.Addr(), apache.Kill, func() { must(t, apache.Restart(context.Background())) }}
 }

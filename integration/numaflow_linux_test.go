@@ -11,10 +11,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/numaflowtest/pod"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest/pod"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/producer"
 )
 
 type acknowledgements chan error
@@ -25,11 +25,11 @@ func (a acknowledgements) Acknowledge(err error) { a <- err }
 // healthy topic has batches on their way.
 func TestRefusalsLeaveAnotherTopicWholeAndInOrder(t *testing.T) {
 	const refusals, records = 50, 2000
-	t.Setenv("SINKTEST_BROKERS", kafka.Addr())
+	t.Setenv("SINKTEST_BROKERS", apache.Addr())
 	rig := sinktest.New(t)
 	healthyName, compactedName := rig.Topic(convert.Traces), rig.Topic(convert.Logs)
 	rig.CreateTopic(compactedName, 1, map[string]*string{"cleanup.policy": new("compact")})
-	p, err := producer.New(producer.Config{Brokers: rig.Brokers, Partitions: 1, Options: []kgo.Opt{kgo.ProducerLinger(0)}})
+	p, err := kafka.New(kafka.Config{Brokers: rig.Brokers, Partitions: 1, Options: []kgo.Opt{kgo.ProducerLinger(0)}})
 	must(t, err)
 	defer p.Close(rig.Ctx)
 	healthy, err := p.Topic(rig.Ctx, healthyName)
@@ -40,7 +40,7 @@ func TestRefusalsLeaveAnotherTopicWholeAndInOrder(t *testing.T) {
 	defer writing.Wait()
 	writing.Go(func() {
 		for i := range records {
-			healthy.Produce(&producer.Record{Record: kgo.Record{Value: []byte(strconv.Itoa(i))}, Ack: accepted})
+			healthy.Produce(&kafka.Record{Record: kgo.Record{Value: []byte(strconv.Itoa(i))}, Ack: accepted})
 			time.Sleep(time.Millisecond)
 		}
 	})
@@ -48,7 +48,7 @@ func TestRefusalsLeaveAnotherTopicWholeAndInOrder(t *testing.T) {
 		compacted, err := p.Topic(rig.Ctx, compactedName)
 		must(t, err)
 		refused := make(acknowledgements, 1)
-		compacted.Produce(&producer.Record{Ack: refused})
+		compacted.Produce(&kafka.Record{Ack: refused})
 		if err := <-refused; !errors.Is(err, kerr.InvalidRecord) {
 			t.Fatalf("got %v, want a record without a key refused", err)
 		}

@@ -18,8 +18,8 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/numaflowtest/pod"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest/pod"
 )
 
 // traceHeaders gives the headers of each kind of sender. Only one uses w3cTrace.

@@ -16,8 +16,8 @@ import (
 	logspb "go.opentelemetry.io/proto/otlp/logs/v1"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -54,16 +54,16 @@ func TestRecordsAtAndOverTheTopicLimit(t *testing.T) {
 	}
 
 	cfg := s.Config(format)
-	cfg.LogsTopic += "-tight"
-	s.CreateTopic(cfg.LogsTopic, 1, map[string]*string{"max.message.bytes": new(strconv.Itoa(batchSize(samples[0])))})
+	cfg.Set("LOGS_TOPIC", cfg.Get("LOGS_TOPIC")+"-tight")
+	s.CreateTopic(cfg.Get("LOGS_TOPIC"), 1, map[string]*string{"max.message.bytes": new(strconv.Itoa(batchSize(samples[0])))})
 	s.write(s.Start(cfg).Dial(), sinktest.Messages(noisyLog(bodySize), noisyLog(bodySize+1), noisyLog(bodySize)))
 
-	records := s.Read(cfg.LogsTopic)
+	records := s.Read(cfg.Get("LOGS_TOPIC"))
 	if len(records) != 2 || !slices.Equal(records[0].Value, samples[0].Value) || !slices.Equal(records[1].Value, samples[0].Value) {
 		t.Errorf("%d records, want the two that are exactly at the limit", len(records))
 	}
 	letters := s.Read(s.DeadLetterTopic())
-	if len(letters) != 1 || !bytes.Contains(letters[0].Value, noise(bodySize+1)) || sinktest.Header(letters[0], deadletter.HeaderTopic) != cfg.LogsTopic {
+	if len(letters) != 1 || !bytes.Contains(letters[0].Value, noise(bodySize+1)) || sinktest.Header(letters[0], deadletter.HeaderTopic) != cfg.Get("LOGS_TOPIC") {
 		t.Errorf("%d dead letters, want one that holds the log that is a byte over", len(letters))
 	}
 
@@ -71,7 +71,7 @@ func TestRecordsAtAndOverTheTopicLimit(t *testing.T) {
 	client, err := kgo.NewClient(kgo.SeedBrokers(s.Brokers...), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	must(t, err)
 	defer client.Close()
-	over := &kgo.Record{Topic: cfg.LogsTopic, Key: samples[1].Key, Value: samples[1].Value, Headers: samples[1].Headers}
+	over := &kgo.Record{Topic: cfg.Get("LOGS_TOPIC"), Key: samples[1].Key, Value: samples[1].Value, Headers: samples[1].Headers}
 	if err := client.ProduceSync(s.Ctx, over).FirstErr(); !errors.Is(err, kerr.MessageTooLarge) {
 		t.Errorf("writing the larger record directly: %v, want MESSAGE_TOO_LARGE", err)
 	}

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 )
 
 // selector matches a metric's name, and an outcome where one is selected.

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/otelsink/otelsink/internal/config"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -45,11 +45,10 @@ func checkSettings(t *testing.T, m manifest) {
 		environ := mount(t, v, m.environ(t, v.Sink.UDSink.Container))
 		endpoints[config.Getenv(environ)(tracing)] = true
 
-		var cli struct{ config.Settings }
 		var said bytes.Buffer
-		_, err := config.Parse(&cli, "sink", "", nil, environ, &said, &said)
+		_, _, err := config.Parse(&struct{}{}, "sink", "", nil, environ, &said, &said)
 		must(t, err)
-		_, err = cli.Sinker(environ, slog.New(slog.NewTextHandler(&said, &slog.HandlerOptions{Level: slog.LevelWarn})))
+		_, err = config.Load(environ, slog.New(slog.NewTextHandler(&said, &slog.HandlerOptions{Level: slog.LevelWarn})))
 		must(t, err)
 		if said.Len() > 0 {
 			t.Errorf("the settings drew a warning: %s", &said)

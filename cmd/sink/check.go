@@ -6,18 +6,17 @@ import (
 	"text/tabwriter"
 
 	"github.com/otelsink/otelsink/internal/check"
-	"github.com/otelsink/otelsink/internal/config"
 	"github.com/otelsink/otelsink/internal/terminal"
 )
 
 type checkCommand struct{}
 
-func (*checkCommand) run(ctx context.Context, s *config.Settings, p process) error {
-	cfg, err := s.Sinker(p.environ, s.Logger(p.stderr))
+func (*checkCommand) run(ctx context.Context, p process) error {
+	cfg, err := p.settings()
 	if err != nil {
 		return err
 	}
-	results, err := check.Run(ctx, cfg.Delivery())
+	results, err := check.Run(ctx, cfg.Config)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/otelsink/otelsink/internal/config"
 	"github.com/otelsink/otelsink/internal/replay"
 )
 
@@ -36,10 +35,10 @@ func (m *moment) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func openDeadLetters(ctx context.Context, s *config.Settings, p process) (*replay.Store, error) {
-	cfg, err := s.Sinker(p.environ, s.Logger(p.stderr))
+func openDeadLetters(ctx context.Context, p process) (*replay.Store, error) {
+	cfg, err := p.settings()
 	if err != nil {
 		return nil, err
 	}
-	return replay.Open(ctx, cfg.Delivery())
+	return replay.Open(ctx, cfg.Config)
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"github.com/otelsink/otelsink/internal/config"
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/terminal"
 )
@@ -44,8 +43,8 @@ type row struct {
 // A total sums the entries of one reason.
 type total struct{ letters, replayed, incomplete, bytes int }
 
-func (c *listCommand) run(ctx context.Context, s *config.Settings, p process) error {
-	store, err := openDeadLetters(ctx, s, p)
+func (c *listCommand) run(ctx context.Context, p process) error {
+	store, err := openDeadLetters(ctx, p)
 	if err != nil {
 		return err
 	}

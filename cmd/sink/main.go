@@ -25,8 +25,6 @@ const (
 // cli is the command line. A subcommand is a field here, an entry in commands
 // and a file of its own.
 type cli struct {
-	config.Settings
-
 	Serve serveCommand `cmd:"" default:"1" help:"Serve Numaflow's sink socket until SIGTERM. This is the default."`
 
 	Check checkCommand `cmd:"" help:"Try the settings against Kafka and the schema registry, and change nothing."`
@@ -35,7 +33,7 @@ type cli struct {
 }
 
 type command interface {
-	run(ctx context.Context, s *config.Settings, p process) error
+	run(ctx context.Context, p process) error
 }
 
 // commands is keyed by the words that select each command.
@@ -54,6 +52,10 @@ type process struct {
 	stdout, stderr io.Writer
 }
 
+func (p process) settings() (config.Config, error) {
+	return config.Load(p.environ, config.Logger(p.environ, p.stderr))
+}
+
 // errReported fails a command that has already told the user why.
 var errReported = errors.New("failure already reported")
 
@@ -66,7 +68,7 @@ func main() {
 
 func run(ctx context.Context, args []string, p process) (status int) {
 	var c cli
-	name, err := config.Parse(&c, "sink", description, args, p.environ, p.stdout, p.stderr)
+	name, environ, err := config.Parse(&c, "sink", description, args, p.environ, p.stdout, p.stderr)
 	if errors.Is(err, config.ErrDone) {
 		return 0
 	}
@@ -74,7 +76,8 @@ func run(ctx context.Context, args []string, p process) (status int) {
 		p.report(fmt.Errorf("%w (see sink --help)", err))
 		return exitUsage
 	}
-	switch err := c.commands()[name].run(ctx, &c.Settings, p); {
+	p.environ = environ
+	switch err := c.commands()[name].run(ctx, p); {
 	case err == nil:
 		return 0
 	case errors.Is(err, errReported):

@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/otelsink/otelsink/internal/config"
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/replay"
 	"github.com/otelsink/otelsink/internal/terminal"
@@ -25,10 +24,10 @@ type replayCommand struct {
 	RetryFor time.Duration `default:"1m" placeholder:"DURATION" help:"Time to spend in all on retrying failed writes. Default: 1m."`
 }
 
-func (c *replayCommand) run(ctx context.Context, s *config.Settings, p process) error {
+func (c *replayCommand) run(ctx context.Context, p process) error {
 	// A closed pipe must not end the process between a write and its marker.
 	signal.Ignore(syscall.SIGPIPE)
-	store, err := openDeadLetters(ctx, s, p)
+	store, err := openDeadLetters(ctx, p)
 	if err != nil {
 		return err
 	}

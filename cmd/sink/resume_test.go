@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 

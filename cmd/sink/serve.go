@@ -10,6 +10,7 @@ import (
 
 	"github.com/otelsink/otelsink/internal/app"
 	"github.com/otelsink/otelsink/internal/config"
+	"github.com/otelsink/otelsink/pkg/sinker"
 )
 
 // sdkVerbosity puts all but the SDK's errors below the debug level.
@@ -17,14 +18,14 @@ const sdkVerbosity = 8
 
 type serveCommand struct{}
 
-func (*serveCommand) run(ctx context.Context, s *config.Settings, p process) error {
-	log := s.Logger(p.stderr)
+func (*serveCommand) run(ctx context.Context, p process) error {
+	log := config.Logger(p.environ, p.stderr)
 	// OpenTelemetry's SDK reports through both of these.
 	otel.SetLogger(logr.FromSlogHandler(log.Handler()).V(sdkVerbosity))
 	slog.SetDefault(log)
 	app.TuneRuntime(config.Getenv(p.environ))
 
-	err := app.Run(ctx, s, p.environ, log)
+	err := sinker.Run(ctx, sinker.Config{Environ: p.environ, Logger: log})
 	if err == nil || errors.As(err, new(config.Problems)) {
 		return err
 	}

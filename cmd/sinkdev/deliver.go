@@ -12,8 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/input"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 )
 
 // outcome is what became of one message.
@@ -26,7 +28,7 @@ type outcome struct {
 // have other writers and no order across partitions, so this is how a message's
 // records are recognised and sorted.
 type item struct {
-	signal convert.Signal
+	signal otlp.Signal
 	key    string
 	print  fingerprint
 }
@@ -44,12 +46,14 @@ func (r *rig) deliver(ctx context.Context, m numaflowtest.Message) (outcome, err
 	defer r.mu.Unlock()
 
 	items, invalid := r.expect(m)
-	topics, err := r.topicsToRead(ctx, items)
-	if err != nil {
-		return outcome{}, err
+	topics := map[string]bool{} // to whether a template gave the name
+	if r.cfg.OnInvalid == delivery.DeadLetter {
+		topics[r.topics.DeadLetter] = false
 	}
-
-	before, err := r.kafka.ends(ctx, topics)
+	for _, it := range items {
+		topics[it.print.topic] = !r.topics.Templates[it.signal].Fixed()
+	}
+	before, err := r.ranges(ctx, topics)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -63,7 +67,7 @@ func (r *rig) deliver(ctx context.Context, m numaflowtest.Message) (outcome, err
 	if err != nil {
 		return outcome{}, err
 	}
-	written, err := r.kafka.since(ctx, topics, before)
+	written, err := r.since(ctx, topics, before)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -84,26 +88,24 @@ func (r *rig) deliver(ctx context.Context, m numaflowtest.Message) (outcome, err
 
 // expect lists the items that have a topic. The error is why the payload is
 // invalid, or why the first item without a topic has none.
-func (r *rig) expect(m numaflowtest.Message) ([]item, error) {
-	hint, _ := convert.ParseSignal(m.Headers[convert.SignalHeader])
-	payload, err := r.converter.Parse(m.Value, hint)
-	if err != nil {
-		return nil, err
+func (r *rig) expect(m numaflowtest.Message) (items []item, cause *otlp.Error) {
+	payload, cause := r.converter.Open(input.Message{Value: m.Value, Headers: m.Headers})
+	if cause != nil {
+		return nil, cause
 	}
-	defer payload.Release()
-	items := make([]item, 0, payload.Len())
+	defer payload.Close()
 	var value []byte
-	var unrouted error
 	for it := range payload.Items() {
-		topic, err := r.topicOf(it, m)
-		if err != nil {
-			unrouted = cmp.Or(unrouted, err)
+		topic, refusal := r.topics.TopicOf(it, func(name string) string { return m.Headers[name] })
+		if refusal != nil {
+			cause = cmp.Or(cause, refusal)
 			continue
 		}
-		value = it.AppendRecord(value[:0])
-		items = append(items, item{it.Signal(), string(it.AppendKey(nil)), fingerprint{topic, sha256.Sum256(value)}})
+		record := payload.Record(it, it.Extent)
+		value = record.AppendValue(value[:0])
+		items = append(items, item{it.Signal, string(record.AppendKey(nil)), fingerprint{topic, sha256.Sum256(value)}})
 	}
-	return items, unrouted
+	return items, cause
 }
 
 // match picks each item's records out of everything that was written, and
@@ -117,13 +119,13 @@ func (r *rig) match(items []item, written []*kgo.Record) (records []record, miss
 	type metric struct{ topic, name string }
 	parts := map[metric][]record{} // a metric too large for one record is divided, but a row never is
 	for _, k := range written {
-		body, err := unframe(r.cfg.Convert.Format, k.Value)
+		body, err := unframe(r.cfg.Output.Format, k.Value)
 		if err != nil {
 			continue // another writer's
 		}
 		if p := (fingerprint{k.Topic, sha256.Sum256(body)}); wanted[p] {
 			whole[p] = append(whole[p], record{Record: k, body: body})
-		} else if r.cfg.Convert.Layout == convert.LayoutOTLP {
+		} else if !r.cfg.Output.Layout.ByPoint {
 			of := metric{k.Topic, string(k.Key)}
 			parts[of] = append(parts[of], record{Record: k, body: body})
 		}
@@ -134,7 +136,7 @@ func (r *rig) match(items []item, written []*kgo.Record) (records []record, miss
 		of := metric{it.print.topic, it.key}
 		if same := whole[it.print]; len(same) > 0 {
 			found, whole[it.print] = same[:1], same[1:]
-		} else if divided, ok := parts[of]; ok && it.signal == convert.Metrics {
+		} else if divided, ok := parts[of]; ok && it.signal == otlp.Metrics {
 			found, parts[of] = divided, nil
 		} else {
 			missing++
@@ -152,7 +154,7 @@ func (r *rig) match(items []item, written []*kgo.Record) (records []record, miss
 func (r *rig) deadLetterCauses(id string, written []*kgo.Record) []string {
 	var causes []string
 	for _, k := range written {
-		if k.Topic != r.cfg.DeadLetterTopic || string(k.Key) != id {
+		if k.Topic != r.topics.DeadLetter || string(k.Key) != id {
 			continue
 		}
 		if part := header(k, deadletter.HeaderPart); part == "" || strings.HasPrefix(part, "1/") {

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 )
 
 const (
@@ -26,25 +26,25 @@ var sample embed.FS
 
 var errTooLarge = errors.New("too large: Numaflow passes at most 64 MiB in one message, so split or compress it")
 
-// input is one payload, not yet read.
-type input struct {
+// A source is one payload, not yet read.
+type source struct {
 	name string
 	open func() (io.ReadCloser, error)
 }
 
 // inputsOf lists the named files or, if there are none, the sample.
-func inputsOf(files []string, stdin io.Reader) []input {
-	var inputs []input
+func inputsOf(files []string, stdin io.Reader) []source {
+	var inputs []source
 	for _, name := range files {
-		in := input{name, func() (io.ReadCloser, error) { return os.Open(name) }}
+		in := source{name, func() (io.ReadCloser, error) { return os.Open(name) }}
 		if name == "-" {
-			in = input{"standard input", func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }}
+			in = source{"standard input", func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }}
 		}
 		inputs = append(inputs, in)
 	}
 	if len(files) == 0 {
-		for _, signal := range convert.Signals {
-			inputs = append(inputs, input{"sample " + signal.String(), func() (io.ReadCloser, error) {
+		for _, signal := range otlp.Signals {
+			inputs = append(inputs, source{"sample " + signal.String(), func() (io.ReadCloser, error) {
 				return sample.Open("sample/" + signal.String() + ".json")
 			}})
 		}
@@ -54,7 +54,7 @@ func inputsOf(files []string, stdin io.Reader) []input {
 
 // message reads the input whole. It gives up when ctx ends, since standard input
 // may never do so.
-func (in input) message(ctx context.Context) (numaflowtest.Message, error) {
+func (in source) message(ctx context.Context) (numaflowtest.Message, error) {
 	m := numaflowtest.Message{ID: newID()}
 	var data []byte
 	done := make(chan error, 1)
@@ -85,7 +85,7 @@ func newID() string { return "sinkdev-" + rand.Text() + "-0" }
 
 // sendAll sends the inputs in order. It goes on past an invalid one, and stops
 // when the sink or Kafka fails.
-func sendAll(ctx context.Context, inputs []input, r *rig, out *printer) error {
+func sendAll(ctx context.Context, inputs []source, r *rig, out *printer) error {
 	if !out.json {
 		out.services(r)
 	}
@@ -95,7 +95,7 @@ func sendAll(ctx context.Context, inputs []input, r *rig, out *printer) error {
 		out.warn("working on %s (%d of %d)", inputs[i].name, i+1, len(inputs))
 	})()
 
-	bad, totals := 0, map[convert.Signal]int{}
+	bad, totals := 0, map[otlp.Signal]int{}
 	for i, in := range inputs {
 		current.Store(int64(i))
 		var o outcome
@@ -114,10 +114,10 @@ func sendAll(ctx context.Context, inputs []input, r *rig, out *printer) error {
 		}
 	}
 	if !out.json {
-		metric := map[convert.Layout]string{convert.LayoutOTLP: "metric", convert.LayoutTable: "data point"}[r.cfg.Convert.Layout]
+		metric := map[bool]string{false: "metric", true: "data point"}[r.cfg.Output.Layout.ByPoint]
 		out.note("")
 		out.note("Read back from Kafka: %s, %s, %s.",
-			count(totals[convert.Traces], "span"), count(totals[convert.Metrics], metric), count(totals[convert.Logs], "log"))
+			count(totals[otlp.Traces], "span"), count(totals[otlp.Metrics], metric), count(totals[otlp.Logs], "log"))
 	}
 	if bad > 0 {
 		return fmt.Errorf("%d of %s failed", bad, count(len(inputs), "input"))

@@ -20,9 +20,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
+	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/terminal"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 )
 
 const (
@@ -63,7 +63,7 @@ func listen(ctx context.Context, address string, r *rig, out *printer) error {
 		return fmt.Errorf("--listen: %w", err)
 	}
 	mux := http.NewServeMux()
-	for _, signal := range convert.Signals {
+	for _, signal := range otlp.Signals {
 		mux.HandleFunc("POST /v1/"+signal.String(), func(w http.ResponseWriter, req *http.Request) {
 			// Not the request's context: a client that hangs up must not end
 			// the stream to the sink.
@@ -91,7 +91,7 @@ func listen(ctx context.Context, address string, r *rig, out *printer) error {
 
 // export handles one request, and gives its HTTP status and the cause of a
 // refusal. OTLP clients retry a 503, and neither a 400 nor a 413.
-func export(ctx context.Context, signal convert.Signal, req *http.Request, r *rig, out *printer) (int, error) {
+func export(ctx context.Context, signal otlp.Signal, req *http.Request, r *rig, out *printer) (int, error) {
 	name := "POST " + req.URL.Path
 	refuse := func(code int, err error) (int, error) {
 		out.warn("%s: %v", name, err)
@@ -119,7 +119,7 @@ func export(ctx context.Context, signal convert.Signal, req *http.Request, r *ri
 
 // sourceMessage is the message that Numaflow's HTTP source makes of a request,
 // with the signal added, since that source does not pass the path on.
-func sourceMessage(signal convert.Signal, req *http.Request, body []byte) numaflowtest.Message {
+func sourceMessage(signal otlp.Signal, req *http.Request, body []byte) numaflowtest.Message {
 	m := numaflowtest.Message{ID: newID(), Value: body, Headers: map[string]string{"host": req.Host}}
 	for name, values := range req.Header {
 		last := values[len(values)-1]
@@ -130,7 +130,7 @@ func sourceMessage(signal convert.Signal, req *http.Request, body []byte) numafl
 	delete(m.Headers, "authorization")
 	delete(m.Headers, "x-numaflow-event-time")
 	m.Headers["X-Numaflow-Id"] = cmp.Or(m.Headers["x-numaflow-id"], m.ID)
-	m.Headers[convert.SignalHeader] = signal.String()
+	m.Headers[otlp.SignalHeader] = signal.String()
 	return m
 }
 

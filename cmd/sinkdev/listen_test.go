@@ -17,7 +17,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/otelsink/otelsink/internal/config"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/otlp"
 )
 
 // TestMain lets a test run this binary as sinkdev, to send it real signals.
@@ -102,7 +102,7 @@ func TestListenAddress(t *testing.T) {
 		"--listen 4318":           "",
 	} {
 		var c cli
-		_, err := config.Parse(&c, "sinkdev", "", strings.Fields(args), nil, io.Discard, io.Discard)
+		_, _, err := config.Parse(&c, "sinkdev", "", strings.Fields(args), nil, io.Discard, io.Discard)
 		if c.Listen.address != want || (err != nil) != (want == "") {
 			t.Errorf("%s gave %q, %v; want %q", args, c.Listen.address, err, want)
 		}
@@ -116,7 +116,7 @@ func TestSourceMessage(t *testing.T) {
 	req.Header = http.Header{
 		"Content-Encoding": {"gzip"}, "Authorization": {"secret"}, "Twice": {"1", "2"}, "Accent": {"é"}, "Otel-Signal": {"traces"},
 	}
-	m := sourceMessage(convert.Logs, req, []byte("\x1f\x8b"))
+	m := sourceMessage(otlp.Logs, req, []byte("\x1f\x8b"))
 	want := map[string]string{"host": "localhost", "content-encoding": "gzip", "twice": "2", "otel-signal": "logs", "X-Numaflow-Id": m.ID}
 	if !maps.Equal(m.Headers, want) || string(m.Value) != "\x1f\x8b" {
 		t.Errorf("got %v with %q", m.Headers, m.Value)

@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/otelsink/otelsink/internal/config"
-	"github.com/otelsink/otelsink/internal/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 )
 
 const description = "Runs otelsink locally, with a stand-in for Numaflow, and prints what reached Kafka. " +
@@ -24,8 +24,6 @@ type cli struct {
 	Listen listenFlag `help:"Keep running as an OTLP/HTTP endpoint on loopback. An address may follow; the default is 127.0.0.1:4318."`
 
 	Topology numaflowtest.Topology `enum:"monovertex,pipeline" default:"monovertex" help:"Whose spans the stand-in for Numaflow makes: monovertex or pipeline."`
-
-	config.Settings `embed:""`
 }
 
 // streams are the process's standard streams. The writers must be safe for
@@ -48,7 +46,7 @@ func run(ctx context.Context, args, environ []string, std streams) int {
 	// the user's own come later, and so win.
 	environ = append([]string{"OTELSINK_LOG_LEVEL=warn", "OTELSINK_LOG_FORMAT=text", "OTELSINK_METRICS_ADDR=off", "OTEL_TRACES_SAMPLER_ARG=1"}, environ...)
 	var c cli
-	_, err := config.Parse(&c, "sinkdev", description, args, environ, std.out, std.err)
+	_, environ, err := config.Parse(&c, "sinkdev", description, args, environ, std.out, std.err)
 	if errors.Is(err, config.ErrDone) {
 		return 0
 	}
@@ -76,7 +74,7 @@ func (c *cli) run(ctx context.Context, environ []string, std streams, out *print
 		defer func() { out.waterfall(recorder.GetSpans()) }() // after close, which flushes the spans
 	}
 	defer r.close()
-	if err := r.start(ctx, &c.Settings, environ, c.Logger(std.err)); err != nil {
+	if err := r.start(ctx, environ, config.Logger(environ, std.err)); err != nil {
 		return err
 	}
 	if c.Listen.address != "" {

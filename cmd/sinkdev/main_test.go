@@ -20,24 +20,24 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 )
 
 const sampleRecords = 10
 
-// output is a buffer that can be read while a run writes to it.
-type output struct {
+// capture is a buffer that can be read while a run writes to it.
+type capture struct {
 	mu  sync.Mutex
 	buf bytes.Buffer
 }
 
-func (o *output) Write(p []byte) (int, error) {
+func (o *capture) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.buf.Write(p)
 }
 
-func (o *output) String() string {
+func (o *capture) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.buf.String()
@@ -45,7 +45,7 @@ func (o *output) String() string {
 
 func sinkdev(t *testing.T, wantCode int, stdin string, args ...string) (stdout, stderr string) {
 	t.Helper()
-	var out, errs output
+	var out, errs capture
 	if code := run(t.Context(), args, nil, streams{strings.NewReader(stdin), &out, &errs}); code != wantCode {
 		t.Fatalf("sinkdev %v exited %d, want %d\n%s", args, code, wantCode, &errs)
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/otelsink/otelsink/internal/config"
-	"github.com/otelsink/otelsink/internal/numaflowtest"
 	"github.com/otelsink/otelsink/internal/telemetry"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 )
 
 const flushWait = 5 * time.Second

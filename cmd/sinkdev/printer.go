@@ -40,7 +40,7 @@ func (p *printer) services(r *rig) {
 		registry.User = nil
 		p.note("registry  %s%s", registry, embedded[r.embeddedRegistry])
 	}
-	p.note("format    %s", r.cfg.Convert.Format)
+	p.note("format    %s", r.cfg.Output.Format.Name)
 }
 
 // outcome prints a message's records, and its causes on standard error. The

@@ -11,24 +11,26 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/output"
+	"github.com/otelsink/otelsink/internal/output/table"
 	"github.com/otelsink/otelsink/internal/terminal"
-	"github.com/otelsink/otelsink/pkg/convert"
 )
 
 // record is one of the sink's records, as read from Kafka.
 type record struct {
 	*kgo.Record
-	signal convert.Signal
+	signal otlp.Signal
 	body   []byte // the value without the registry prefix
 }
 
-func unframe(format convert.Format, value []byte) ([]byte, error) {
-	if !format.Framed() {
+func unframe(format output.Format, value []byte) ([]byte, error) {
+	if !format.Framed {
 		return value, nil
 	}
 	var wire sr.ConfluentHeader
 	_, body, err := wire.DecodeID(value)
-	if err == nil && !format.JSON() {
+	if err == nil && format.Encoding == output.Protobuf {
 		_, body, err = wire.DecodeIndex(body, 1)
 	}
 	return body, err
@@ -36,12 +38,12 @@ func unframe(format convert.Format, value []byte) ([]byte, error) {
 
 // decode reads a record into its generated type.
 func (r *rig) decode(rec record) (proto.Message, error) {
-	kind, err := protoregistry.GlobalTypes.FindMessageByName(r.converter.Descriptor(rec.signal).FullName())
+	kind, err := protoregistry.GlobalTypes.FindMessageByName(r.cfg.Output.Layout.Message(rec.signal).Desc.FullName())
 	if err != nil {
 		return nil, err
 	}
 	m := kind.New().Interface()
-	if r.cfg.Convert.Format.JSON() {
+	if r.cfg.Output.Format.Encoding == output.JSON {
 		return m, protojson.Unmarshal(rec.body, m)
 	}
 	return m, proto.Unmarshal(rec.body, m)
@@ -49,17 +51,17 @@ func (r *rig) decode(rec record) (proto.Message, error) {
 
 // jsonLine spells a record as the json format does.
 func (r *rig) jsonLine(rec record) (string, error) {
-	if r.cfg.Convert.Format.JSON() {
+	if r.cfg.Output.Format.Encoding == output.JSON {
 		return string(rec.body), nil
 	}
 	m, err := r.decode(rec)
 	if err != nil {
 		return "", err
 	}
-	if r.cfg.Convert.Layout == convert.LayoutTable {
-		return rowJSON(m.ProtoReflect())
+	if r.cfg.Output.Layout.ByPoint {
+		return string(table.AppendJSON(nil, rec.signal, rec.body)), nil
 	}
-	spaced, err := protojson.MarshalOptions{UseEnumNumbers: true, UseProtoNames: r.cfg.Convert.SnakeCase}.Marshal(m)
+	spaced, err := protojson.MarshalOptions{UseEnumNumbers: true, UseProtoNames: r.cfg.Output.SnakeCase}.Marshal(m)
 	if err != nil {
 		return "", err
 	}

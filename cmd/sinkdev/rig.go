@@ -14,20 +14,21 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/otelsink/otelsink/internal/app"
 	"github.com/otelsink/otelsink/internal/config"
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/topic"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/conversion"
+	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/output"
+	"github.com/otelsink/otelsink/internal/route"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 	"github.com/otelsink/otelsink/pkg/sinker"
 )
 
 // rig is a running sink with everything around it.
 type rig struct {
-	cfg       sinker.Config
-	converter *convert.Converter
-	topics    topic.Set
-	kafka     reader
+	cfg       config.Config
+	converter *conversion.Converter
+	topics    *route.Set
 	numaflow  *numaflowtest.Client
 	platform  numaflowtest.Platform
 	exporters []sdktrace.SpanExporter // get both halves of the trace, beside any OTLP endpoint
@@ -40,55 +41,62 @@ type rig struct {
 
 // start brings up the services that the settings lack, then the sink. Call
 // close whether or not it succeeds.
-func (r *rig) start(ctx context.Context, s *config.Settings, environ []string, log *slog.Logger) error {
-	if len(s.Brokers) == 0 {
+func (r *rig) start(ctx context.Context, environ []string, log *slog.Logger) error {
+	getenv := config.Getenv(environ)
+	if getenv("OTELSINK_BROKERS") == "" {
 		broker, err := kfake.NewCluster(kfake.NumBrokers(1))
 		if err != nil {
 			return fmt.Errorf("starting the embedded broker: %w", err)
 		}
 		r.onClose(broker.Close)
-		s.Brokers, r.embeddedBroker = broker.ListenAddrs(), true
+		environ, r.embeddedBroker = append(environ, "OTELSINK_BROKERS="+broker.ListenAddrs()[0]), true
 	}
-	if format, _ := convert.ParseFormat(strings.ToLower(s.Format)); format.Framed() && s.SchemaRegistryURL == "" {
+	format := strings.ToLower(getenv("OTELSINK_FORMAT"))
+	framed := slices.ContainsFunc(output.Formats, func(f output.Format) bool { return f.Name == format && f.Framed })
+	if framed && getenv("OTELSINK_SCHEMA_REGISTRY_URL") == "" {
 		if !r.embeddedBroker {
 			return fmt.Errorf("the format %s with --brokers needs --schema-registry-url: "+
-				"the embedded registry ends with this run, so nobody could read the records left in your cluster", strings.ToLower(s.Format))
+				"the embedded registry ends with this run, so nobody could read the records left in your cluster", format)
 		}
-		s.SchemaRegistryURL, r.embeddedRegistry = r.startRegistry(), true
+		environ, r.embeddedRegistry = append(environ, "OTELSINK_SCHEMA_REGISTRY_URL="+r.startRegistry()), true
 	}
 	dir, err := socketDir()
 	if err != nil {
 		return fmt.Errorf("making a folder for the socket: %w", err)
 	}
 	r.onClose(func() { _ = os.RemoveAll(dir) })
-	s.SocketDir = dir
 
-	environ = append(r.platform.Environ(numaflowtest.SinkVertex), environ...)
+	environ = slices.Concat(r.platform.Environ(numaflowtest.SinkVertex), environ, []string{"OTELSINK_SOCKET_DIR=" + dir})
 	if err := r.tracePlatform(ctx, environ, log); err != nil {
 		return err
 	}
-	if r.cfg, err = s.Sinker(environ, log); err != nil {
+	if r.cfg, err = config.Load(environ, log); err != nil {
 		return err
 	}
-	if r.topics, err = r.cfg.Delivery().Topics(); err != nil {
+	if r.topics, err = r.cfg.TopicSet(); err != nil {
 		return err
 	}
-	r.converter = convert.New(r.cfg.Convert)
-	r.kafka = reader{cfg: r.cfg.Kafka, timeout: r.cfg.Timeout}
-	if err := r.kafka.ping(ctx); err != nil {
+	if r.converter, err = conversion.New(r.cfg.Input, r.cfg.Output); err != nil {
 		return err
+	}
+	err = r.withReader(func(reader *kafka.Reader) error {
+		_, err := reader.UseLiveBrokers(ctx)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("cannot reach Kafka at %s: %w", strings.Join(r.cfg.Kafka.Brokers, ","), err)
 	}
 
 	sinkCtx, stopSink := context.WithCancelCause(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		stopSink(cmp.Or(app.Run(sinkCtx, s, environ, log, r.exporters...), errors.New("the sink stopped")))
+		stopSink(cmp.Or(sinker.Run(sinkCtx, sinker.Config{Environ: environ, Logger: log, SpanExporters: r.exporters}), errors.New("the sink stopped")))
 	})
 	r.onClose(func() { stopSink(nil); running.Wait() })
 
 	// Numaflow would resend for hours; someone at a terminal wants the cause.
 	r.numaflow, err = numaflowtest.Dial(sinkCtx, dir, numaflowtest.Options{
-		ContainerType: r.cfg.ContainerType, HasFallback: r.cfg.OnInvalid == sinker.Fallback, MaxRetries: 1,
+		ContainerType: r.cfg.ContainerType, HasFallback: r.cfg.OnInvalid == delivery.Fallback, MaxRetries: 1,
 	})
 	if err != nil {
 		return fmt.Errorf("starting the sink: %w", cmp.Or(context.Cause(sinkCtx), err))

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 )
 
 const barWidth = 24

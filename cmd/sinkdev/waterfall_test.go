@@ -22,7 +22,7 @@ func TestWaterfall(t *testing.T) {
 }
 
 func TestBothHalvesAreExported(t *testing.T) {
-	var received, out, errs output
+	var received, out, errs capture
 	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
 		body, _ := io.ReadAll(req.Body)
 		_, _ = received.Write(body)

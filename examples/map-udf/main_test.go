@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/hex"
-	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -21,10 +20,10 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/grpc"
 
-	"github.com/otelsink/otelsink/internal/app"
 	"github.com/otelsink/otelsink/internal/config"
-	"github.com/otelsink/otelsink/internal/numaflowtest"
 	"github.com/otelsink/otelsink/internal/telemetry"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/pkg/sinker"
 )
 
 const traceID, producerSpan = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
@@ -74,9 +73,7 @@ func carry(t *testing.T, topology numaflowtest.Topology, endpoint string) {
 	dir, err := os.MkdirTemp("", "map") // short enough for a socket's path
 	check(t, err)
 	defer func() { _ = os.RemoveAll(dir) }()
-	var settings config.Settings
-	_, err = config.Parse(&settings, "otelsink", "", []string{"--brokers", broker.ListenAddrs()[0], "--socket-dir", dir, "--metrics-addr", "off"}, nil, io.Discard, io.Discard)
-	check(t, err)
+	settings := []string{"OTELSINK_BROKERS=" + broker.ListenAddrs()[0], "OTELSINK_SOCKET_DIR=" + dir, "OTELSINK_METRICS_ADDR=off"}
 
 	provider, err := telemetry.TracingFromEnv(config.Getenv(environ), log).Provider(t.Context(), "platform")
 	check(t, err)
@@ -87,7 +84,7 @@ func carry(t *testing.T, topology numaflowtest.Topology, endpoint string) {
 	stopped := make(chan error, 2)
 	defer func() { stop(); check(t, <-stopped); check(t, <-stopped) }()
 	go func() {
-		stopped <- app.Run(ctx, &settings, append(platform.Environ(numaflowtest.SinkVertex), environ...), log)
+		stopped <- sinker.Run(ctx, sinker.Config{Environ: slices.Concat(settings, platform.Environ(numaflowtest.SinkVertex), environ), Logger: log})
 	}()
 	go func() {
 		stopped <- run(ctx, config.Getenv(append(platform.Environ(numaflowtest.MapVertex), environ...)),

@@ -1,5 +1,5 @@
-// Package app assembles the sink from its settings and runs it, the same way
-// in the container's binary and in local development.
+// Package app assembles what a running sink needs from its settings: the writer,
+// and its own traces and metrics.
 package app
 
 import (
@@ -11,65 +11,67 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/otelsink/otelsink/internal/config"
+	"github.com/otelsink/otelsink/internal/delivery"
 	"github.com/otelsink/otelsink/internal/telemetry"
 	"github.com/otelsink/otelsink/pkg/exporter"
-	"github.com/otelsink/otelsink/pkg/sinker"
 )
+
+// An App is the parts of one sink. They are safe for concurrent use.
+type App struct {
+	Writer  *delivery.Writer
+	Metrics *telemetry.Metrics
+	// Tracer is nil if spans would go nowhere.
+	Tracer *sdktrace.TracerProvider
+	// ParentBased says that Tracer never samples under an unsampled parent.
+	ParentBased bool
+	log         *slog.Logger
+}
+
+// New does not wait for the network. The sink's spans go to the given exporters
+// as well as where the settings and the OTEL_* variables say.
+func New(cfg delivery.Config, getenv func(string) string, spans []sdktrace.SpanExporter) (*App, error) {
+	tracing := telemetry.TracingFromEnv(getenv, cfg.Logger)
+	if cfg.Topics.OwnSpans && !tracing.Disabled {
+		toKafka, err := exporter.NewSinkTraceExporter(cfg)
+		if err != nil {
+			return nil, err
+		}
+		spans = append(slices.Clip(spans), toKafka)
+	}
+	a := &App{Metrics: telemetry.NewMetrics(config.Version()), ParentBased: tracing.ParentBased, log: cfg.Logger}
+	var err error
+	a.Tracer, err = tracing.Provider(context.Background(), "otelsink", spans...)
+	if err != nil {
+		return nil, err
+	}
+	a.Writer, err = delivery.New(cfg)
+	if err != nil {
+		a.flushSpans(context.Background())
+		return nil, err
+	}
+	return a, nil
+}
 
 // closeTimeout fits twice, for records and for spans, in what Kubernetes' default
 // grace period of 30 s leaves after the 15 s for which the server waits on Numaflow.
 const closeTimeout = 5 * time.Second
 
-// Run builds the sink, serves it until ctx ends and closes it. It returns nil
-// after such a stop, and an error for wrong settings or a server that stopped
-// by itself. It does not wait for Kafka before serving. The sink's spans go to
-// the given exporters as well as where the settings and OTEL_* variables say.
-func Run(ctx context.Context, s *config.Settings, environ []string, log *slog.Logger, spans ...sdktrace.SpanExporter) error {
-	cfg, err := s.Sinker(environ, log)
-	if err != nil {
-		return err
-	}
-	tracing := telemetry.TracingFromEnv(config.Getenv(environ), log)
-	if s.WritesOwnSpans() && !tracing.Disabled {
-		kafka, err := exporter.NewSinkTraceExporter(cfg.Delivery())
-		if err != nil {
-			return err
-		}
-		spans = append(slices.Clip(spans), kafka)
-	}
-	provider, err := tracing.Provider(ctx, "otelsink", spans...)
-	if err != nil {
-		return err
-	}
-	if provider != nil {
-		cfg.TracerProvider, cfg.ParentBased = provider, tracing.ParentBased
-		defer flushSpans(ctx, provider, log)
-	}
-	metrics := telemetry.NewMetrics(config.Version())
-	cfg.Observer = metrics
-	sink, err := sinker.New(cfg)
-	if err != nil {
-		return err
-	}
-	metrics.Watch(sink, cfg.OnInvalid != sinker.Drop)
-	if s.ServesMetrics() {
-		defer metrics.Serve(s.MetricsAddr, log)()
-	}
-	log.Info("sink starting", "version", config.Version(), "brokers", cfg.Kafka.Brokers,
-		"format", cfg.Convert.Format.String(), "socket_dir", s.SocketDir)
-	err = sink.Serve(ctx, s.SocketDir)
-
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+// Close waits for outstanding records and then for spans, each for a few seconds
+// or until ctx ends, and releases everything.
+func (a *App) Close(ctx context.Context) {
+	closing, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
-	sink.Close(closing)
-	log.Info("sink stopped")
-	return err
+	a.Writer.Close(closing)
+	a.flushSpans(ctx)
 }
 
-func flushSpans(ctx context.Context, provider *sdktrace.TracerProvider, log *slog.Logger) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+func (a *App) flushSpans(ctx context.Context) {
+	if a.Tracer == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
-	if err := provider.Shutdown(ctx); err != nil {
-		log.Warn("the last spans could not be exported", "error", err.Error())
+	if err := a.Tracer.Shutdown(ctx); err != nil {
+		a.log.Warn("the last spans could not be exported", "error", err.Error())
 	}
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/otelsink/otelsink/internal/kafkatest"
-	"github.com/otelsink/otelsink/pkg/producer"
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/testkit/kafkatest"
 )
 
 // greet pings a listener that hangs up on what it does not expect, as Kafka's
@@ -42,7 +42,7 @@ func greet(t *testing.T, args ...string) (encrypted bool, err error) {
 	}()
 	cfg := configure(t, append(args, "--brokers="+listener.Addr().String())...).Kafka
 	cfg.Options = append(cfg.Options, kgo.RequestRetries(0))
-	p, err := producer.New(cfg)
+	p, err := kafka.New(cfg)
 	must(t, err)
 	defer p.Close(t.Context())
 	_, err = p.Ping(t.Context())
@@ -78,7 +78,7 @@ func TestAnUntrustedCertificateDoesNotSuggestTurningTLSOff(t *testing.T) {
 	server.TLS = kafkatest.NewIdentity(t, "broker").ServerTLS()
 	server.StartTLS()
 	defer server.Close()
-	p, err := producer.New(configure(t, "--brokers="+server.Listener.Addr().String(),
+	p, err := kafka.New(configure(t, "--brokers="+server.Listener.Addr().String(),
 		"--sasl-mechanism=plain", "--sasl-username=sink", "--sasl-password=hunter2").Kafka)
 	must(t, err)
 	defer p.Close(t.Context())

@@ -18,8 +18,7 @@ import (
 
 	"github.com/otelsink/otelsink/internal/auth"
 	"github.com/otelsink/otelsink/internal/config"
-	"github.com/otelsink/otelsink/internal/kafkatest"
-	"github.com/otelsink/otelsink/pkg/sinker"
+	"github.com/otelsink/otelsink/internal/testkit/kafkatest"
 )
 
 func must(t *testing.T, err error) {
@@ -42,12 +41,11 @@ func rotate(t *testing.T, path, content string) {
 	must(t, os.WriteFile(path, []byte(content), 0o600))
 }
 
-func configure(t *testing.T, args ...string) sinker.Config {
+func configure(t *testing.T, args ...string) config.Config {
 	t.Helper()
-	var settings config.Settings
-	_, err := config.Parse(&settings, "sink", "", args, nil, io.Discard, io.Discard)
+	_, environ, err := config.Parse(&struct{}{}, "sink", "", args, nil, io.Discard, io.Discard)
 	must(t, err)
-	cfg, err := settings.Sinker(nil, nil)
+	cfg, err := config.Load(environ, nil)
 	must(t, err)
 	return cfg
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
-	"github.com/otelsink/otelsink/internal/kafkatest"
 	"github.com/otelsink/otelsink/internal/registry"
+	"github.com/otelsink/otelsink/internal/testkit/kafkatest"
 	otelv1 "github.com/otelsink/otelsink/proto/redpanda/otel/v1"
 )
 

@@ -56,7 +56,7 @@ func Run(ctx context.Context, cfg delivery.Config) ([]Result, error) {
 	// Side by side, so that a silent service leaves the other its time.
 	var kafkaResults []Result
 	var kafkaDone sync.WaitGroup
-	kafkaDone.Go(func() { kafkaResults = kafka(ctx, writer, &seen) })
+	kafkaDone.Go(func() { kafkaResults = cluster(ctx, writer, &seen) })
 	schemaResults, err := schemas(ctx, cfg.Registry, writer.Destinations())
 	kafkaDone.Wait()
 	return append(kafkaResults, schemaResults...), err

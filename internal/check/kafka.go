@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/otelsink/otelsink/internal/delivery"
-	"github.com/otelsink/otelsink/pkg/producer"
+	"github.com/otelsink/otelsink/internal/kafka"
 )
 
 // handshakes notes how far connections got. A broker tells its API versions
@@ -31,7 +31,7 @@ func (h *handshakes) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ t
 	}
 }
 
-func kafka(ctx context.Context, w *delivery.Writer, seen *handshakes) []Result {
+func cluster(ctx context.Context, w *delivery.Writer, seen *handshakes) []Result {
 	brokers, err := w.Producer().Ping(ctx)
 	connection := Result{OK, "connection", fmt.Sprintf("brokers reached: %d of %[1]d", brokers)}
 	authentication := Result{OK, "authentication", "accepted without SASL"}
@@ -69,9 +69,9 @@ func kafka(ctx context.Context, w *delivery.Writer, seen *handshakes) []Result {
 	return results
 }
 
-func topic(ctx context.Context, p *producer.Producer, name string) (Status, string) {
+func topic(ctx context.Context, p *kafka.Producer, name string) (Status, string) {
 	info, err := p.Inspect(ctx, name)
-	if named, ok := errors.AsType[*producer.TopicError](err); ok {
+	if named, ok := errors.AsType[*kafka.TopicError](err); ok {
 		err = named.Err
 	}
 	if err != nil {
@@ -89,12 +89,12 @@ func topic(ctx context.Context, p *producer.Producer, name string) (Status, stri
 	}
 	detail := fmt.Sprintf("exists, partitions: %d, %s, %s, %s", info.Partitions, replicas(info), writable, limit)
 	if info.LoneReplica() {
-		return Warning, detail + "; " + producer.LoneReplicaRisk
+		return Warning, detail + "; " + kafka.LoneReplicaRisk
 	}
 	return OK, detail
 }
 
-func replicas(info producer.TopicInfo) string {
+func replicas(info kafka.TopicInfo) string {
 	known := func(n int) string {
 		if n == 0 {
 			return "unknown"

@@ -16,8 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/registry"
-	"github.com/otelsink/otelsink/pkg/convert"
 )
 
 // schemas resolves each schema just as the sink does, but through a dryRun.
@@ -40,7 +40,7 @@ func schemas(ctx context.Context, cfg registry.Config, destinations []delivery.D
 
 	var results []Result
 	for _, d := range destinations {
-		if d.Signal == convert.Auto {
+		if d.Signal == otlp.Auto {
 			continue
 		}
 		result := Result{Status: OK, Name: "schema " + d.Signal.String()}

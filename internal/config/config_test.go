@@ -12,49 +12,53 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/producer"
-	"github.com/otelsink/otelsink/pkg/sinker"
+	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/input"
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/output"
+	"github.com/otelsink/otelsink/internal/registry"
+	"github.com/otelsink/otelsink/internal/route"
 )
 
 // load parses args and variables, which are named without OTELSINK_.
-func load(t *testing.T, vars []string, args ...string) (sinker.Config, error) {
+func load(t *testing.T, vars []string, args ...string) (Config, error) {
 	t.Helper()
 	environ := []string{prefix + "BROKERS=kafka:9092"}
 	for _, v := range vars {
 		environ = append(environ, prefix+v)
 	}
-	return parse(t, environ, args...).Sinker(environ, nil)
+	return Load(parse(t, environ, args...), nil)
 }
 
-func parse(t *testing.T, environ []string, args ...string) *Settings {
+func parse(t *testing.T, environ []string, args ...string) []string {
 	t.Helper()
-	var cli struct{ Settings }
 	var stderr bytes.Buffer
-	if _, err := Parse(&cli, "sink", "", args, environ, io.Discard, &stderr); err != nil || stderr.Len() > 0 {
+	_, environ, err := Parse(&struct{}{}, "sink", "", args, environ, io.Discard, &stderr)
+	if err != nil || stderr.Len() > 0 {
 		t.Fatalf("Parse: %v, stderr %q", err, &stderr)
 	}
-	return &cli.Settings
+	return environ
 }
 
-func wantConfig(t *testing.T, got sinker.Config, err error, want sinker.Config) {
+func wantConfig(t *testing.T, got Config, err error, want delivery.Config) {
 	t.Helper()
-	if err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v, %v\nwant %+v", got, err, want)
+	got.Input.Formats = nil // functions cannot be compared
+	if err != nil || !reflect.DeepEqual(got.Config, want) {
+		t.Errorf("got  %+v, %v\nwant %+v", got.Config, err, want)
 	}
 }
 
 func TestDefaults(t *testing.T) {
 	t.Setenv("OTELSINK_FORMAT", "protobuf") // only the given environment counts
 	got, err := load(t, []string{"TIMEOUT="})
-	wantConfig(t, got, err, sinker.Config{
-		Convert: convert.Options{
-			MaxItems: convert.DefaultMaxItems, MaxDepth: convert.DefaultMaxDepth, MaxOutputBytes: convert.DefaultMaxOutputBytes,
-		},
-		Kafka:       producer.Config{Brokers: []string{"kafka:9092"}, ClientID: "otelsink", Compression: "snappy", Partitions: 3},
-		Registry:    sinker.RegistryConfig{Subject: "{topic}"},
-		TracesTopic: "otel-traces", MetricsTopic: "otel-metrics", LogsTopic: "otel-logs", DeadLetterTopic: "otel-dead-letter",
-		Timeout: 30 * time.Second, MaxBufferedBytes: sinker.DefaultMaxBufferedBytes, MaxTopics: 256,
+	wantConfig(t, got, err, delivery.Config{
+		Input:    input.Config{Format: "otlp", Limits: otlp.Limits{MaxItems: 1e6, MaxDepth: 100}},
+		Output:   output.Config{Layout: output.Layouts[0], Format: output.Format{Name: "json"}, MaxBytes: 1 << 30},
+		Kafka:    kafka.Config{Brokers: []string{"kafka:9092"}, ClientID: "otelsink", Compression: "snappy", Partitions: 3},
+		Registry: registry.Config{Subject: "{topic}"},
+		Topics:   route.Config{Traces: "otel-traces", Metrics: "otel-metrics", Logs: "otel-logs", DeadLetter: "otel-dead-letter", MaxTopics: 256},
+		Timeout:  30 * time.Second, MaxBufferedBytes: 16 << 20,
 	})
 }
 
@@ -66,20 +70,18 @@ func TestEverySettingArrives(t *testing.T) {
 		"ON_INVALID=drop", "DEAD_LETTER_TOPIC=d", "LAYOUT=Table", "MAX_TOPICS=9", "COPY_HEADERS=X-Tenant, b", "HEADERS=env=prod, q=a=b",
 		"MAX_PAYLOAD_BYTES=2MB", "MAX_ITEMS=9", "MAX_DEPTH=7", "MAX_OUTPUT_BYTES=3Gi", "MAX_BUFFERED_BYTES=4096",
 	}, "--client-id=from-flag")
-	wantConfig(t, got, err, sinker.Config{
-		MaxTopics: 9, CopyHeaders: []string{"X-Tenant", "b"},
-		Headers: []kgo.RecordHeader{{Key: "env", Value: []byte("prod")}, {Key: "q", Value: []byte("a=b")}},
-		Convert: convert.Options{
-			Format: convert.FormatSchemaRegistryJSON, Layout: convert.LayoutTable, SnakeCase: true, Signal: convert.Logs,
-			MaxPayloadBytes: 2e6, MaxItems: 9, MaxDepth: 7, MaxOutputBytes: 3 << 30,
-		},
-		Kafka: producer.Config{
+	wantConfig(t, got, err, delivery.Config{
+		CopyHeaders: []string{"X-Tenant", "b"},
+		Headers:     []kgo.RecordHeader{{Key: "env", Value: []byte("prod")}, {Key: "q", Value: []byte("a=b")}},
+		Input:       input.Config{Format: "otlp", Limits: otlp.Limits{Signal: otlp.Logs, MaxPayloadBytes: 2e6, MaxItems: 9, MaxDepth: 7}},
+		Output:      output.Config{Layout: output.Layouts[1], Format: output.Format{Name: "schema-registry-json", Framed: true}, SnakeCase: true, MaxBytes: 3 << 30},
+		Kafka: kafka.Config{
 			Brokers: []string{"a:1", "[::1]:2", "b"}, ClientID: "from-flag", Compression: "zstd",
 			NoCreateTopics: true, Partitions: 12, ReplicationFactor: 2,
 		},
-		Registry:    sinker.RegistryConfig{URL: "https://r:8081", Subject: "fixed"},
-		TracesTopic: "T", MetricsTopic: "m", LogsTopic: "l", DeadLetterTopic: "d",
-		OnInvalid: sinker.Drop, Timeout: 2 * time.Minute, MaxBufferedBytes: 4096,
+		Registry:  registry.Config{URL: "https://r:8081", Subject: "fixed"},
+		Topics:    route.Config{Traces: "T", Metrics: "m", Logs: "l", DeadLetter: "d", MaxTopics: 9},
+		OnInvalid: delivery.Drop, Timeout: 2 * time.Minute, MaxBufferedBytes: 4096,
 	})
 }
 
@@ -146,13 +148,13 @@ func TestEveryProblemAtOnce(t *testing.T) {
 	// These take any text, or are judged only together with other settings.
 	free := regexp.MustCompile(`^(client-id|copy-headers|socket-dir|(sasl|schema-registry)-(username|password|token|oauth).*|tls-(cert|key)-file)$`)
 	var args []string
-	for _, f := range declarations() {
-		args = append(args, "--"+f.Name+"={wrong}")
+	for _, f := range allSettings() {
+		args = append(args, "--"+f.name+"={wrong}")
 	}
 	_, err := load(t, nil, args...)
-	for _, f := range declarations() {
-		if !free.MatchString(f.Name) && (err == nil || !strings.Contains(err.Error(), variable(f.Name)+" (")) {
-			t.Errorf("no problem reported for %s in:\n%v", f.Name, err)
+	for _, f := range allSettings() {
+		if !free.MatchString(f.name) && (err == nil || !strings.Contains(err.Error(), variable(f.name)+" (")) {
+			t.Errorf("no problem reported for %s in:\n%v", f.name, err)
 		}
 	}
 }
@@ -174,14 +176,14 @@ func TestUnknownVariables(t *testing.T) {
 }
 
 func TestIdentity(t *testing.T) {
-	for vars, want := range map[string]sinker.Identity{
-		"NUMAFLOW_PIPELINE_NAME=p NUMAFLOW_VERTEX_NAME=v NUMAFLOW_POD=p-v-0": {Pipeline: "p", Vertex: "v", Pod: "p-v-0"},
-		"NUMAFLOW_MONO_VERTEX_NAME=m":                                        {MonoVertex: true, Pipeline: "m", Vertex: "m"},
+	for vars, want := range map[string]string{
+		"NUMAFLOW_PIPELINE_NAME=p NUMAFLOW_VERTEX_NAME=v NUMAFLOW_POD=p-v-0": "p/v/p-v-0",
+		"NUMAFLOW_MONO_VERTEX_NAME=m":                                        "m/m",
 	} {
 		environ := strings.Fields(vars + " NUMAFLOW_UD_CONTAINER_TYPE=fb-udsink")
-		cfg, err := parse(t, environ, "--brokers=k").Sinker(environ, nil)
-		if err != nil || cfg.Identity != want || cfg.ContainerType != "fb-udsink" {
-			t.Errorf("%s: got %+v, %q, %v", vars, cfg.Identity, cfg.ContainerType, err)
+		cfg, err := Load(parse(t, environ, "--brokers=k"), nil)
+		if err != nil || cfg.Origin != want || cfg.ContainerType != "fb-udsink" {
+			t.Errorf("%s: got %+v, %q, %v", vars, cfg.Origin, cfg.ContainerType, err)
 		}
 	}
 }
@@ -189,7 +191,7 @@ func TestIdentity(t *testing.T) {
 func TestHelpAndVersion(t *testing.T) {
 	for arg, want := range map[string]string{"--help": "($OTELSINK_JSON_NAMES)", "--version": "sink " + Version()} {
 		var out bytes.Buffer
-		_, err := Parse(&Settings{}, "sink", "", []string{arg}, nil, &out, io.Discard)
+		_, _, err := Parse(&struct{}{}, "sink", "", []string{arg}, nil, &out, io.Discard)
 		if !errors.Is(err, ErrDone) || !strings.Contains(out.String(), want) {
 			t.Errorf("%s: %v\n%s", arg, err, &out)
 		}
@@ -198,7 +200,7 @@ func TestHelpAndVersion(t *testing.T) {
 
 func TestLogger(t *testing.T) {
 	var out bytes.Buffer
-	log := parse(t, nil, "--log-level=WARN", "--log-format=Text").Logger(&out)
+	log := Logger(parse(t, nil, "--log-level=WARN", "--log-format=Text"), &out)
 	log.Info("quiet")
 	log.Warn("loud")
 	if got := out.String(); strings.Contains(got, "quiet") || !strings.Contains(got, "level=WARN msg=loud") {

@@ -5,25 +5,23 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/doctest"
+	"github.com/otelsink/otelsink/internal/testkit/doctest"
 )
 
 func settingsTables() string {
 	var b strings.Builder
-	group := ""
-	for _, f := range declarations() {
-		if f.Group.Title != group {
-			group = f.Group.Title
-			fmt.Fprintf(&b, "\n## %s\n\n| Variable | Default | Meaning |\n| --- | --- | --- |\n", group)
+	for _, g := range declarations() {
+		fmt.Fprintf(&b, "\n## %s\n\n| Variable | Default | Meaning |\n| --- | --- | --- |\n", g.title)
+		for _, s := range g.settings {
+			initial, help := "", s.help
+			if s.initial != nil {
+				initial = fmt.Sprintf("`%v`", s.initial)
+			}
+			if s.choices != nil {
+				help += " One of `" + strings.Join(s.choices, "`, `") + "`."
+			}
+			fmt.Fprintf(&b, "| `%s` | %s | %s |\n", variable(s.name), initial, help)
 		}
-		def, help := "", f.Help
-		if f.HasDefault {
-			def = "`" + f.Default + "`"
-		}
-		if allowed := choices(f.Value); len(allowed) > 0 {
-			help += " One of `" + strings.Join(allowed, "`, `") + "`."
-		}
-		fmt.Fprintf(&b, "| `%s` | %s | %s |\n", variable(f.Name), def, help)
 	}
 	return b.String() + "\n"
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +19,11 @@ func variable(flag string) string {
 	return prefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
+// flagOf is the inverse of variable.
+func flagOf(variable string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(variable, prefix), "_", "-"))
+}
+
 // variables indexes NAME=value pairs. The last of a name wins.
 func variables(environ []string) map[string]string {
 	env := make(map[string]string, len(environ))
@@ -34,23 +38,18 @@ func variables(environ []string) map[string]string {
 // Values are left out, as one may be a secret under a misspelt name.
 func unknownVariables(env map[string]string) []string {
 	var warnings []string
+	known := names(allSettings(), func(s setting) string { return variable(s.name) })
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if strings.HasPrefix(name, prefix) && declared(name) == nil && !serviceLink.MatchString(name+"="+env[name]) {
-			warnings = append(warnings, fmt.Sprintf("%q is not a setting and is ignored; the nearest is %s", name, nearest(name)))
+		if strings.HasPrefix(name, prefix) && !slices.Contains(known, name) && !serviceLink.MatchString(name+"="+env[name]) {
+			warnings = append(warnings, fmt.Sprintf("%q is not a setting and is ignored; the nearest is %s", name, nearest(name, known)))
 		}
 	}
 	return warnings
 }
 
-func nearest(name string) string {
-	best, least := "", math.MaxInt
-	for _, flag := range declarations() {
-		candidate := variable(flag.Name)
-		if d := editDistance(strings.ToUpper(name), candidate); d < least {
-			best, least = candidate, d
-		}
-	}
-	return best
+func nearest(name string, known []string) string {
+	name = strings.ToUpper(name)
+	return slices.MinFunc(known, func(a, b string) int { return editDistance(name, a) - editDistance(name, b) })
 }
 
 // editDistance is the Levenshtein distance in bytes.

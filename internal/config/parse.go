@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"runtime/debug"
+	"slices"
 	"strings"
-	"sync"
 
 	"github.com/alecthomas/kong"
 )
@@ -29,79 +30,79 @@ func Version() string {
 	return "(devel)"
 }
 
-// Parse fills cli, a pointer to a kong struct that embeds [Settings], and
-// returns the selected command. A flag beats its variable in environ, and an
-// empty variable counts as unset. Unknown OTELSINK_* variables draw a warning
-// on stderr. Values are checked later, by [Settings.Sinker].
-func Parse(cli any, name, description string, args, environ []string, stdout, stderr io.Writer) (command string, err error) {
-	env := variables(environ)
-	done := false
+// Parse fills cli, a pointer to a kong struct with a program's own flags. It returns
+// the selected command, and environ with the settings that were given as flags,
+// which thereby win. Unknown OTELSINK_* variables draw a warning on stderr. Values
+// are checked later, by Load.
+func Parse(cli any, name, description string, args, environ []string, stdout, stderr io.Writer) (command string, _ []string, err error) {
+	done, settings := false, allSettings()
+	flags := reflect.New(flagsType())
 	parser, err := kong.New(cli,
 		kong.Name(name),
 		kong.Description(description),
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(int) { done = true }),
 		kong.Vars{"version": name + " " + Version()},
+		kong.Embed(flags.Interface()),
 		kong.Embed(&struct {
 			Version kong.VersionFlag `help:"Show the version."`
 		}{}),
 		kong.WithHyphenPrefixedParameters(true), // or a password that begins with one is quoted in an error
-		kong.ValueFormatter(helpText),
-		kong.Resolvers(kong.ResolverFunc(func(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
-			if v := variable(flag.Name); declared(v) != nil && env[v] != "" {
-				return env[v], nil
-			}
-			return nil, nil
-		})),
 	)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	ctx, err := parser.Parse(args)
 	if done {
-		return "", ErrDone
+		return "", nil, ErrDone
 	}
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	for _, warning := range unknownVariables(env) {
+	for _, warning := range unknownVariables(variables(environ)) {
 		_, _ = fmt.Fprintf(stderr, "%s: warning: %s\n", name, warning)
 	}
-	return ctx.Command(), nil
-}
-
-// declarations returns the flags of Settings in their declared order.
-var declarations = sync.OnceValue(func() []*kong.Flag {
-	return kong.Must(&Settings{}, kong.NoDefaultHelp()).Model.Flags
-})
-
-// declared returns the setting that a variable sets, or nil.
-func declared(name string) *kong.Flag {
-	for _, flag := range declarations() {
-		if variable(flag.Name) == name {
-			return flag
+	environ = slices.Clone(environ)
+	for i, s := range settings {
+		if given := flags.Elem().Field(i); !given.IsNil() && s.list {
+			environ = append(environ, variable(s.name)+"="+kong.JoinEscaped(given.Interface().([]string), ','))
+		} else if !given.IsNil() {
+			environ = append(environ, variable(s.name)+"="+given.Elem().String())
 		}
 	}
-	return nil
+	return ctx.Command(), environ, nil
 }
 
-func choices(v *kong.Value) []string {
-	return strings.FieldsFunc(v.Tag.Get("choices"), func(r rune) bool { return r == ',' })
+func allSettings() (all []setting) {
+	for _, g := range declarations() {
+		all = append(all, g.settings...)
+	}
+	return all
 }
 
-func helpText(v *kong.Value) string {
-	name := variable(v.Name)
-	if v.Flag == nil || declared(name) == nil {
-		return v.Help
+// flagsType returns a kong struct with a field for each setting, which stays nil
+// unless its flag is given.
+func flagsType() reflect.Type {
+	var fields []reflect.StructField
+	for _, g := range declarations() {
+		for _, s := range g.settings {
+			kind, help := reflect.TypeFor[*string](), s.help
+			if s.list {
+				kind = reflect.TypeFor[[]string]()
+			} else if s.placeholder == "" {
+				kind = reflect.TypeFor[*Switch]()
+			}
+			if s.choices != nil {
+				help += " One of " + strings.Join(s.choices, ", ") + "."
+			}
+			if s.initial != nil {
+				help += fmt.Sprintf(" Default: %v.", s.initial)
+			}
+			tag := fmt.Sprintf("name:%q group:%q placeholder:%q help:%q", s.name, g.title, s.placeholder, help+" ($"+variable(s.name)+")")
+			fields = append(fields, reflect.StructField{Name: fmt.Sprint("Setting", len(fields)), Type: kind, Tag: reflect.StructTag(tag)})
+		}
 	}
-	text := v.Help
-	if allowed := choices(v); len(allowed) > 0 {
-		text += " One of " + strings.Join(allowed, ", ") + "."
-	}
-	if v.HasDefault {
-		text += " Default: " + v.Default + "."
-	}
-	return text + " ($" + name + ")"
+	return reflect.StructOf(fields)
 }
 
 // Switch is an on/off setting as written. A bare flag means "true".

@@ -3,101 +3,62 @@ package config
 import (
 	"errors"
 	"fmt"
-	"math"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/otelsink/otelsink/internal/auth"
-	"github.com/otelsink/otelsink/pkg/sinker"
 )
 
-// TLSFiles are the TLS settings that Kafka and the registry each have.
-type TLSFiles struct {
-	CAFile   string `name:"ca-file" placeholder:"FILE" help:"PEM certificates of the CAs to trust, in place of the system's."`
-	CertFile string `placeholder:"FILE" help:"PEM client certificate, with its chain, for mutual TLS."`
-	KeyFile  string `placeholder:"FILE" help:"Unencrypted PEM key of the client certificate."`
-}
-
-// Login is the user name and password that Kafka and the registry each have.
-type Login struct {
-	Username     string `placeholder:"NAME" help:"User name or API key."`
-	Password     string `placeholder:"SECRET" help:"Password or API secret."`
-	PasswordFile string `placeholder:"FILE" help:"File that holds the password."`
-}
-
-// OAuth is the client credentials grant that Kafka and the registry each have.
-type OAuth struct {
-	TokenURL         string   `placeholder:"URL" help:"OAuth token endpoint, for the client credentials grant."`
-	ClientID         string   `placeholder:"ID" help:"OAuth client ID."`
-	ClientSecret     string   `placeholder:"SECRET" help:"OAuth client secret."`
-	ClientSecretFile string   `placeholder:"FILE" help:"File that holds the client secret."`
-	Scopes           []string `placeholder:"SCOPE" help:"OAuth scopes, comma-separated."`
-	CAFile           string   `name:"ca-file" placeholder:"FILE" help:"PEM certificates of the CAs to trust for the token endpoint, in place of the system's."`
-}
-
-// A given is a flag and its text, empty if it is not set.
-type given struct{ flag, text string }
-
-func (f TLSFiles) flags(prefix string) []given {
-	return []given{{prefix + "ca-file", f.CAFile}, {prefix + "cert-file", f.CertFile}, {prefix + "key-file", f.KeyFile}}
-}
-
-func (l Login) flags(prefix string) []given {
-	return []given{{prefix + "username", l.Username}, {prefix + "password", l.Password}, {prefix + "password-file", l.PasswordFile}}
-}
-
-func (o OAuth) flags(prefix string) []given {
-	return []given{
-		{prefix + "token-url", o.TokenURL}, {prefix + "client-id", o.ClientID},
-		{prefix + "client-secret", o.ClientSecret}, {prefix + "client-secret-file", o.ClientSecretFile},
-		{prefix + "scopes", strings.Join(o.Scopes, "")}, {prefix + "ca-file", o.CAFile},
-	}
-}
-
-// firstSet returns the first flag that is set, or "".
-func firstSet(flags []given) string {
-	for _, g := range flags {
-		if g.text != "" {
-			return g.flag
+// firstSet returns the first of the settings that is set, or "".
+func (c *checker) firstSet(settings []setting) string {
+	for _, s := range settings {
+		if c.text(s.name) != "" {
+			return s.name
 		}
 	}
 	return ""
 }
 
-// forbid reports each of the flags that is set.
-func (c *checker) forbid(why string, flags ...given) {
-	for _, g := range flags {
-		if g.text != "" {
-			c.fail(g.flag, "%s", why)
+// forbid reports each of the settings that is set.
+func (c *checker) forbid(why string, settings []setting) {
+	for _, s := range settings {
+		if c.text(s.name) != "" {
+			c.fail(s.name, "%s", why)
 		}
 	}
 }
 
-func (c *checker) require(flag, text, by string) {
-	if text == "" {
+// require returns the text of a setting that must be set.
+func (c *checker) require(flag, by string) string {
+	if c.text(flag) == "" {
 		c.fail(flag, "required by %s", by)
 	}
+	return c.text(flag)
 }
 
-func file(flag, path string) auth.File { return auth.File{Setting: variable(flag), Path: path} }
+func (c *checker) file(flag string) auth.File {
+	return auth.File{Setting: variable(flag), Path: c.text(flag)}
+}
 
 // usable reports the failure of a first reading of files.
 func (c *checker) usable(_ any, err error) {
 	if failure, ok := errors.AsType[*auth.FileError](err); ok {
-		c.fail(declared(failure.Setting).Name, "%v", failure.Err)
+		c.fail(flagOf(failure.Setting), "%v", failure.Err)
 	}
 }
 
-func (c *checker) secret(flag, value, path, by string) auth.Secret {
-	secret := auth.Secret{Value: value, File: file(flag+"-file", path)}
+// secret reads a setting that has a twin ending in -file.
+func (c *checker) secret(flag, by string) auth.Secret {
+	secret := auth.Secret{Value: c.text(flag), File: c.file(flag + "-file")}
 	switch {
 	case !secret.Given():
 		c.fail(flag, "required by %s; set it or %s", by, secret.File.Setting)
-	case value != "" && path != "":
+	case secret.Value != "" && secret.File.Path != "":
 		c.fail(flag, "%s is set too; use one of them", secret.File.Setting)
 	default:
 		c.usable(secret.Read())
@@ -105,33 +66,32 @@ func (c *checker) secret(flag, value, path, by string) auth.Secret {
 	return secret
 }
 
-func (c *checker) tls(prefix string, f TLSFiles) auth.TLS {
-	files := auth.TLS{CA: file(prefix+"ca-file", f.CAFile), Cert: file(prefix+"cert-file", f.CertFile), Key: file(prefix+"key-file", f.KeyFile)}
-	if (f.CertFile == "") == (f.KeyFile == "") {
+func (c *checker) tls(prefix string) auth.TLS {
+	files := auth.TLS{CA: c.file(prefix + "ca-file"), Cert: c.file(prefix + "cert-file"), Key: c.file(prefix + "key-file")}
+	if (files.Cert.Path == "") == (files.Key.Path == "") {
 		c.usable(files.Load())
 	} else {
-		c.require(prefix+"cert-file", f.CertFile, files.Key.Setting)
-		c.require(prefix+"key-file", f.KeyFile, files.Cert.Setting)
+		c.require(prefix+"cert-file", files.Key.Setting)
+		c.require(prefix+"key-file", files.Cert.Setting)
 	}
 	return files
 }
 
-func (c *checker) login(prefix string, l Login, by string) auth.Login {
-	c.require(prefix+"username", l.Username, by)
-	return auth.Login{Username: l.Username, Password: c.secret(prefix+"password", l.Password, l.PasswordFile, by)}
+func (c *checker) login(prefix, by string) auth.Login {
+	return auth.Login{Username: c.require(prefix+"username", by), Password: c.secret(prefix+"password", by)}
 }
 
-func (c *checker) oauth(prefix string, o OAuth, by string) *auth.OAuth {
-	c.require(prefix+"token-url", o.TokenURL, by)
-	if u := webURL(o.TokenURL); o.TokenURL != "" && (u == nil || strings.Contains(o.TokenURL, "@")) {
+func (c *checker) oauth(prefix, by string) *auth.OAuth {
+	endpoint := c.require(prefix+"token-url", by)
+	if endpoint != "" && (webURL(endpoint) == nil || strings.Contains(endpoint, "@")) {
 		c.fail(prefix+"token-url", "use an https:// or http:// URL without credentials")
 	}
-	c.require(prefix+"client-id", o.ClientID, by)
-	return &auth.OAuth{
-		Settings: variable(prefix) + "*", TokenURL: o.TokenURL, ClientID: o.ClientID, Scopes: list(o.Scopes),
-		ClientSecret: c.secret(prefix+"client-secret", o.ClientSecret, o.ClientSecretFile, by),
-		TLS:          c.tls(prefix, TLSFiles{CAFile: o.CAFile}),
+	o := &auth.OAuth{
+		Settings: variable(prefix) + "*", TokenURL: endpoint, ClientID: c.require(prefix+"client-id", by), Scopes: c.value(prefix + "scopes").list(),
+		ClientSecret: c.secret(prefix+"client-secret", by), TLS: auth.TLS{CA: c.file(prefix + "ca-file")},
 	}
+	c.usable(o.TLS.Load())
+	return o
 }
 
 // webURL returns nil unless text is an http or https URL.
@@ -146,9 +106,9 @@ func webURL(text string) *url.URL {
 var pair = regexp.MustCompile(`^([\w-]+)=([ -~]+)$`)
 
 // pairs reads NAME=VALUE entries. The name reserved is the one for credentials.
-func (c *checker) pairs(flag string, entries []string, reserved string) map[string]string {
+func (c *checker) pairs(flag, reserved string) map[string]string {
 	found := map[string]string{}
-	for i, entry := range list(entries) {
+	for i, entry := range c.value(flag).list() {
 		if m := pair.FindStringSubmatch(entry); m != nil && !strings.EqualFold(m[1], reserved) {
 			found[m[1]] = m[2]
 		} else {
@@ -163,17 +123,19 @@ const (
 	mskIAM      = "aws-msk-iam"
 )
 
+var mechanisms = []string{"plain", "scram-sha-256", "scram-sha-512", oauthBearer, mskIAM}
+
 // sendsSecret holds the mechanisms that send a password or a token as it is.
 var sendsSecret = map[string]bool{"plain": true, oauthBearer: true}
 
-func (s *Settings) kafkaSecurity(c *checker, cfg *sinker.Config) {
-	files := c.tls("tls-", s.TLSFiles)
-	name := strings.ToLower(s.SASLMechanism)
+func checkKafkaSecurity(c *checker, cfg *Config) {
+	files := c.tls("tls-")
+	name := strings.ToLower(c.text("sasl-mechanism"))
 	needed := files.Given() || name == mskIAM
 	encrypt, hint := needed, ""
 	switch {
-	case s.TLS != "":
-		encrypt = c.on("tls", s.TLS)
+	case c.text("tls") != "":
+		encrypt = c.value("tls").on()
 		if needed && !encrypt {
 			c.fail("tls", "must be true or unset with the TLS files or the mechanism %s", mskIAM)
 		}
@@ -185,7 +147,7 @@ func (s *Settings) kafkaSecurity(c *checker, cfg *sinker.Config) {
 	if encrypt {
 		cfg.Kafka.Options = append(cfg.Kafka.Options, kgo.Dialer(files.Dialer(hint)))
 	}
-	if mechanism := s.mechanism(c); mechanism != nil {
+	if mechanism := c.mechanism(name); mechanism != nil {
 		cfg.Kafka.Options = append(cfg.Kafka.Options, kgo.SASL(mechanism))
 	}
 }
@@ -195,23 +157,20 @@ var passwordMechanisms = map[string]func(auth.Login) sasl.Mechanism{
 }
 
 // mechanism returns nil if there is no SASL.
-func (s *Settings) mechanism(c *checker) (mechanism sasl.Mechanism) {
-	name := s.SASLMechanism
-	if name != "" {
-		if name = c.choice("sasl-mechanism", name); name == "" {
-			return nil
-		}
+func (c *checker) mechanism(name string) (mechanism sasl.Mechanism) {
+	if name != "" && !slices.Contains(mechanisms, name) {
+		return nil // it has been reported
 	}
 	by, needs := "the mechanism "+name, "needs "+variable("sasl-mechanism")+" to be "
 	if build := passwordMechanisms[name]; build != nil {
-		mechanism = build(c.login("sasl-", s.SASLLogin, by))
+		mechanism = build(c.login("sasl-", by))
 	} else {
-		c.forbid(needs+"plain, scram-sha-256 or scram-sha-512", s.SASLLogin.flags("sasl-")...)
+		c.forbid(needs+"plain, scram-sha-256 or scram-sha-512", loginSettings("sasl-"))
 	}
 	if name == oauthBearer {
-		mechanism = c.oauth("sasl-oauth-", s.SASLOAuth, by).Bearer(c.pairs("sasl-oauth-extensions", s.SASLOAuthExtensions, "auth"))
+		mechanism = c.oauth("sasl-oauth-", by).Bearer(c.pairs("sasl-oauth-extensions", "auth"))
 	} else {
-		c.forbid(needs+oauthBearer, append(s.SASLOAuth.flags("sasl-oauth-"), given{"sasl-oauth-extensions", strings.Join(s.SASLOAuthExtensions, "")})...)
+		c.forbid(needs+oauthBearer, bearerSettings)
 	}
 	if name == mskIAM {
 		var err error
@@ -222,48 +181,31 @@ func (s *Settings) mechanism(c *checker) (mechanism sasl.Mechanism) {
 	return mechanism
 }
 
-func (s *Settings) schemaIDs(c *checker, cfg *sinker.Config) {
-	cfg.Registry.LookupOnly = !c.on("schema-register", s.SchemaRegister)
-	for _, id := range []struct{ signal, text string }{{"traces", s.TracesSchemaID}, {"metrics", s.MetricsSchemaID}, {"logs", s.LogsSchemaID}} {
-		if id.text == "" {
-			continue
-		}
-		flag := id.signal + "-schema-id"
-		if !cfg.Convert.Format.Framed() {
-			c.fail(flag, "needs %s to be schema-registry-json or schema-registry-protobuf", variable("format"))
-		}
-		if cfg.Registry.IDs == nil {
-			cfg.Registry.IDs = map[string]int{}
-		}
-		cfg.Registry.IDs[id.signal] = c.number(flag, id.text, 1, math.MaxInt32)
-	}
-}
-
-func (s *Settings) registrySecurity(c *checker, cfg *sinker.Config) {
+func checkRegistrySecurity(c *checker, cfg *Config) {
 	const p = "schema-registry-"
-	access := auth.Registry{TLS: c.tls(p+"tls-", s.RegistryTLS), Headers: c.pairs(p+"headers", s.SchemaRegistryHeaders, "Authorization")}
+	access := auth.Registry{TLS: c.tls(p + "tls-"), Headers: c.pairs(p+"headers", "Authorization")}
 	var kinds []string // a flag for each kind of credentials
-	u := webURL(s.SchemaRegistryURL)
+	u := webURL(cfg.Registry.URL)
 	if u != nil && u.User != nil {
 		access.LoginInURL, kinds = true, append(kinds, p+"url")
 	}
-	if flag := firstSet(s.RegistryLogin.flags(p)); flag != "" {
-		access.Login, kinds = c.login(p, s.RegistryLogin, variable(flag)), append(kinds, flag)
+	if flag := c.firstSet(loginSettings(p)); flag != "" {
+		access.Login, kinds = c.login(p, variable(flag)), append(kinds, flag)
 	}
-	if flag := firstSet([]given{{p + "token", s.SchemaRegistryToken}, {p + "token-file", s.SchemaRegistryTokenFile}}); flag != "" {
-		access.Token, kinds = c.secret(p+"token", s.SchemaRegistryToken, s.SchemaRegistryTokenFile, variable(flag)), append(kinds, flag)
+	if flag := c.firstSet(registryTokenSettings); flag != "" {
+		access.Token, kinds = c.secret(p+"token", variable(flag)), append(kinds, flag)
 	}
-	if flag := firstSet(s.RegistryOAuth.flags(p + "oauth-")); flag != "" {
-		access.OAuth, kinds = c.oauth(p+"oauth-", s.RegistryOAuth, variable(flag)), append(kinds, flag)
+	if flag := c.firstSet(oauthSettings(p + "oauth-")); flag != "" {
+		access.OAuth, kinds = c.oauth(p+"oauth-", variable(flag)), append(kinds, flag)
 	}
 	if len(kinds) > 1 {
 		c.fail(kinds[1], "%s gives credentials too; use one kind", variable(kinds[0]))
 	}
 	if len(kinds) > 0 {
-		c.require(p+"url", s.SchemaRegistryURL, variable(kinds[0]))
+		c.require(p+"url", variable(kinds[0]))
 	}
 	if u == nil || u.Scheme != "https" {
-		c.forbid("needs "+variable(p+"url")+" to begin with https://", s.RegistryTLS.flags(p+"tls-")...)
+		c.forbid("needs "+variable(p+"url")+" to begin with https://", tlsSettings(p+"tls-"))
 	}
 	cfg.Registry.Options = access.Options()
 }

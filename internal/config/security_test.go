@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/kafkatest"
+	"github.com/otelsink/otelsink/internal/testkit/kafkatest"
 )
 
 func TestSecurityProblems(t *testing.T) {
@@ -50,11 +50,11 @@ func TestSecurityProblems(t *testing.T) {
 
 func TestHelpShowsNoValues(t *testing.T) {
 	var environ []string
-	for _, f := range declarations() {
-		environ = append(environ, variable(f.Name)+"=hunter2")
+	for _, f := range allSettings() {
+		environ = append(environ, variable(f.name)+"=hunter2")
 	}
 	var out bytes.Buffer
-	_, err := Parse(&Settings{}, "sink", "", []string{"--sasl-password=hunter2", "--help"}, environ, &out, &out)
+	_, _, err := Parse(&struct{}{}, "sink", "", []string{"--sasl-password=hunter2", "--help"}, environ, &out, &out)
 	if !errors.Is(err, ErrDone) || strings.Contains(out.String(), "hunter2") {
 		t.Errorf("%v\n%s", err, &out)
 	}

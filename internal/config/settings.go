@@ -1,91 +1,181 @@
-// Package config declares the sink's settings once. The declaration gives the
-// flag, the OTELSINK_* variable, the --help text and the docs table.
-//
-// [Parse] only collects text. [Settings.Sinker] interprets it, so that one
-// error lists every problem and a command may fill in settings between the two.
 package config
 
 import (
-	"io"
-	"log/slog"
-	"strings"
+	"math"
+
+	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/input"
+	"github.com/otelsink/otelsink/internal/input/formats"
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/output"
+	"github.com/otelsink/otelsink/internal/registry"
+	"github.com/otelsink/otelsink/internal/route"
 )
 
-// Settings holds each setting as it was written. Embed it in a command's kong
-// struct and fill it with [Parse], which supplies the defaults.
-//
-// To add a setting, declare it in its group, read it in that group's method
-// in sinker.go and run "make generate". A "choices" tag lists the allowed
-// values, which ignore case.
-type Settings struct {
-	Brokers     []string `group:"Kafka" placeholder:"HOST:PORT" help:"Seed brokers, comma-separated. Required."`
-	ClientID    string   `group:"Kafka" placeholder:"ID" default:"otelsink" help:"The client ID that brokers see."`
-	Compression string   `group:"Kafka" placeholder:"CODEC" default:"snappy" choices:"snappy,none,gzip,lz4,zstd" help:"Compression of record batches."`
-	Timeout     string   `group:"Kafka" placeholder:"DURATION" default:"30s" help:"How long a message may wait for Kafka before the unfinished messages of its batch are answered Failure."`
-
-	TLS                 Switch   `group:"Kafka security" name:"tls" help:"Connect to the brokers with TLS. On by default if a TLS file is set or the mechanism is plain, oauthbearer or aws-msk-iam; false lets the first two send their secret in the clear."`
-	TLSFiles            TLSFiles `group:"Kafka security" embed:"" prefix:"tls-"`
-	SASLMechanism       string   `group:"Kafka security" name:"sasl-mechanism" placeholder:"NAME" choices:"plain,scram-sha-256,scram-sha-512,oauthbearer,aws-msk-iam" help:"SASL mechanism; unset for none."`
-	SASLLogin           Login    `group:"Kafka security" embed:"" prefix:"sasl-"`
-	SASLOAuth           OAuth    `group:"Kafka security" embed:"" prefix:"sasl-oauth-"`
-	SASLOAuthExtensions []string `group:"Kafka security" name:"sasl-oauth-extensions" placeholder:"NAME=VALUE" help:"SASL extensions, comma-separated, such as Confluent Cloud's logicalCluster and identityPoolId."`
-
-	TracesTopic            string `group:"Topics" placeholder:"TOPIC" default:"otel-traces" help:"Topic for spans, or a template with {resource.KEY:default} and {header.NAME:default}."`
-	MetricsTopic           string `group:"Topics" placeholder:"TOPIC" default:"otel-metrics" help:"Topic for metrics, or a template."`
-	LogsTopic              string `group:"Topics" placeholder:"TOPIC" default:"otel-logs" help:"Topic for logs, or a template."`
-	MaxTopics              string `group:"Topics" placeholder:"N" default:"256" help:"Most topics that templates may name in one process, apart from their defaults."`
-	CreateTopics           Switch `group:"Topics" default:"true" help:"Create a missing topic at first use."`
-	TopicPartitions        string `group:"Topics" placeholder:"N" default:"3" help:"Partitions of a topic that the sink creates."`
-	TopicReplicationFactor string `group:"Topics" placeholder:"N" default:"0" help:"Replicas of a topic that the sink creates; 0 is the broker's default, but at least 3, or as many as there are brokers."`
-
-	Signal      string   `group:"Records" placeholder:"SIGNAL" default:"auto" choices:"auto,traces,metrics,logs" help:"The signal that payloads hold; auto finds it from each payload."`
-	Format      string   `group:"Records" placeholder:"FORMAT" default:"json" choices:"json,protobuf,schema-registry-json,schema-registry-protobuf" help:"Encoding of a record's value."`
-	Layout      string   `group:"Records" placeholder:"LAYOUT" default:"otlp" choices:"otlp,table" help:"Shape of a record: OTLP's own, or a flat row for each span, log and data point."`
-	CopyHeaders []string `group:"Records" placeholder:"NAME" help:"Message headers to copy onto records, comma-separated, matched in any case."`
-	Headers     []string `group:"Records" placeholder:"NAME=VALUE" help:"Fixed headers for every record, comma-separated."`
-	JSONNames   string   `group:"Records" placeholder:"STYLE" name:"json-names" default:"camel" choices:"camel,snake" help:"Field names in the JSON formats: traceId or trace_id. Rows always have the second."`
-
-	SchemaRegistryURL string `group:"Schema registry" placeholder:"URL" help:"Required by the registry formats. With a plain format, schemas are registered and records stay unframed."`
-	SchemaSubject     string `group:"Schema registry" placeholder:"TEMPLATE" default:"{topic}" help:"Subject of a signal's schema: any text with {topic} and {signal}, such as {topic}-value."`
-	SchemaRegister    Switch `group:"Schema registry" default:"true" help:"Register a schema that the registry lacks; false only looks schemas up."`
-	TracesSchemaID    string `group:"Schema registry" placeholder:"ID" help:"Fixed schema ID for spans, used without asking the registry."`
-	MetricsSchemaID   string `group:"Schema registry" placeholder:"ID" help:"Fixed schema ID for metrics, used without asking the registry."`
-	LogsSchemaID      string `group:"Schema registry" placeholder:"ID" help:"Fixed schema ID for logs, used without asking the registry."`
-
-	RegistryLogin           Login    `group:"Schema registry security" embed:"" prefix:"schema-registry-"`
-	SchemaRegistryToken     string   `group:"Schema registry security" placeholder:"SECRET" help:"Bearer token."`
-	SchemaRegistryTokenFile string   `group:"Schema registry security" placeholder:"FILE" help:"File that holds the bearer token."`
-	RegistryOAuth           OAuth    `group:"Schema registry security" embed:"" prefix:"schema-registry-oauth-"`
-	SchemaRegistryHeaders   []string `group:"Schema registry security" placeholder:"NAME=VALUE" help:"Further request headers, comma-separated, such as Confluent Cloud's target-sr-cluster and Confluent-Identity-Pool-Id."`
-	RegistryTLS             TLSFiles `group:"Schema registry security" embed:"" prefix:"schema-registry-tls-"`
-
-	OnInvalid       string `group:"Invalid payloads" placeholder:"ACTION" default:"dead-letter" choices:"dead-letter,fallback,drop" help:"What becomes of an invalid payload. Numaflow exits on fallback unless the vertex has a fallback sink."`
-	DeadLetterTopic string `group:"Invalid payloads" placeholder:"TOPIC" default:"otel-dead-letter" help:"Topic for dead letters."`
-
-	MaxPayloadBytes  string `group:"Limits" placeholder:"SIZE" help:"Largest payload, after decompression, up to 1GiB. The default is a sixteenth of the container's memory limit, from 1MiB to 64MiB."`
-	MaxItems         string `group:"Limits" placeholder:"N" default:"1000000" help:"Most items in one payload. In the table layout each data point is one."`
-	MaxDepth         string `group:"Limits" placeholder:"N" default:"100" help:"Deepest nesting of messages in a payload."`
-	MaxOutputBytes   string `group:"Limits" placeholder:"SIZE" default:"1GiB" help:"Largest total size of one payload's records."`
-	MaxBufferedBytes string `group:"Limits" placeholder:"SIZE" default:"16MiB" help:"Total size of the records waiting for Kafka at which the sink stops reading."`
-
-	SpansToKafka Switch `group:"Tracing" default:"false" help:"Write the sink's own spans to the traces topic, with or without an OTLP endpoint."`
-
-	SocketDir   string `group:"Process" placeholder:"DIR" default:"/var/run/numaflow" help:"Folder of the socket and server-info file that Numaflow looks for."`
-	MetricsAddr string `group:"Process" placeholder:"ADDR" default:":9464" help:"Address of the Prometheus endpoint /metrics, or off. A port that is taken is logged and does not stop the sink."`
-	LogLevel    string `group:"Process" placeholder:"LEVEL" default:"info" choices:"debug,info,warn,error" help:"Least severe level that is logged."`
-	LogFormat   string `group:"Process" placeholder:"FORMAT" default:"json" choices:"json,text" help:"Format of the log lines on standard error."`
+// A setting is one flag and its OTELSINK_* variable. Its declaration also gives
+// the --help text and the row in the docs, which "make generate" rewrites.
+type setting struct {
+	name string
+	// placeholder stands for the value in --help. A switch has none.
+	placeholder string
+	// initial is the default, which is printed with fmt.Sprint. It is nil if there is none.
+	initial any
+	// choices, if not nil, lists the allowed values, which ignore case.
+	choices []string
+	list    bool
+	help    string
+	// read puts the value in the struct that uses it. It is not called for a setting
+	// that has no value, and is nil if the group's check reads the setting.
+	read func(v value, c *Config)
 }
 
-var logLevels = map[string]slog.Level{
-	"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError,
+// A group is settings that belong together.
+type group struct {
+	title    string
+	settings []setting
+	// check, if not nil, runs after they are read. It may use earlier groups.
+	check func(*checker, *Config)
 }
 
-// Logger returns a logger that writes to w. A wrong level or format gives the
-// default here, so that there is a logger when [Settings.Sinker] reports it.
-func (s *Settings) Logger(w io.Writer) *slog.Logger {
-	opts := &slog.HandlerOptions{Level: logLevels[strings.ToLower(s.LogLevel)]}
-	if strings.EqualFold(s.LogFormat, "text") {
-		return slog.New(slog.NewTextHandler(w, opts))
+func names[T any](all []T, name func(T) string) (names []string) {
+	for _, one := range all {
+		names = append(names, name(one))
 	}
-	return slog.New(slog.NewJSONHandler(w, opts))
+	return names
+}
+
+var (
+	inputNames  = names(formats.All, func(f input.Format) string { return f.Name })
+	formatNames = names(output.Formats, func(f output.Format) string { return f.Name })
+	layoutNames = names(output.Layouts, func(l *output.Layout) string { return l.Name })
+)
+
+func declarations() []group {
+	return []group{
+		{"Kafka", []setting{
+			{name: "brokers", placeholder: "HOST:PORT", list: true, help: "Seed brokers, comma-separated. Required.",
+				read: func(v value, c *Config) { c.Kafka.Brokers = v.addresses() }},
+			{name: "client-id", placeholder: "ID", initial: kafka.DefaultClientID, help: "The client ID that brokers see.",
+				read: func(v value, c *Config) { c.Kafka.ClientID = v.text }},
+			{name: "compression", placeholder: "CODEC", initial: kafka.Codecs[0], choices: kafka.Codecs, help: "Compression of record batches.",
+				read: func(v value, c *Config) { c.Kafka.Compression = v.text }},
+			{name: "timeout", placeholder: "DURATION", initial: delivery.DefaultTimeout,
+				help: "How long a message may wait for Kafka before the unfinished messages of its batch are answered Failure.",
+				read: func(v value, c *Config) { c.Timeout = v.duration() }},
+		}, checkBrokers},
+
+		{"Kafka security", kafkaSecuritySettings, checkKafkaSecurity},
+
+		{"Topics", []setting{
+			{name: "traces-topic", placeholder: "TOPIC", initial: route.DefaultTracesTopic,
+				help: "Topic for spans, or a template with {resource.KEY:default} and {header.NAME:default}.",
+				read: func(v value, c *Config) { c.Topics.Traces = v.template() }},
+			{name: "metrics-topic", placeholder: "TOPIC", initial: route.DefaultMetricsTopic, help: "Topic for metrics, or a template.",
+				read: func(v value, c *Config) { c.Topics.Metrics = v.template() }},
+			{name: "logs-topic", placeholder: "TOPIC", initial: route.DefaultLogsTopic, help: "Topic for logs, or a template.",
+				read: func(v value, c *Config) { c.Topics.Logs = v.template() }},
+			{name: "max-topics", placeholder: "N", initial: route.DefaultMaxTopics,
+				help: "Most topics that templates may name in one process, apart from their defaults.",
+				read: func(v value, c *Config) { c.Topics.MaxTopics = v.number(1, 100_000) }},
+			{name: "create-topics", initial: true, help: "Create a missing topic at first use.",
+				read: func(v value, c *Config) { c.Kafka.NoCreateTopics = !v.on() }},
+			{name: "topic-partitions", placeholder: "N", initial: kafka.DefaultPartitions, help: "Partitions of a topic that the sink creates.",
+				read: func(v value, c *Config) { c.Kafka.Partitions = int32(v.number(1, math.MaxInt32)) }},
+			{name: "topic-replication-factor", placeholder: "N", initial: 0,
+				help: "Replicas of a topic that the sink creates; 0 means the greater of the broker's default and min(3, brokers).",
+				read: func(v value, c *Config) { c.Kafka.ReplicationFactor = int16(v.number(0, math.MaxInt16)) }},
+		}, nil},
+
+		{"Payloads", []setting{
+			{name: "input", placeholder: "FORMAT", initial: inputNames[0], choices: inputNames,
+				help: "The format of payloads. An otel-input header overrides it for one message.",
+				read: func(v value, c *Config) { c.Input.Formats, c.Input.Format = formats.All, v.text }},
+			{name: "signal", placeholder: "SIGNAL", initial: otlp.Auto, choices: otlp.SignalNames,
+				help: "The signal that payloads hold; auto finds it from each payload.",
+				read: func(v value, c *Config) { c.Input.Signal = otlp.Signal(v.choice) }},
+		}, nil},
+
+		{"Records", []setting{
+			{name: "format", placeholder: "FORMAT", initial: formatNames[0], choices: formatNames, help: "Encoding of a record's value.",
+				read: func(v value, c *Config) { c.Output.Format = output.Formats[v.choice] }},
+			{name: "layout", placeholder: "LAYOUT", initial: layoutNames[0], choices: layoutNames,
+				help: "Shape of a record: OTLP's own, or a flat row for each span, log and data point.",
+				read: func(v value, c *Config) { c.Output.Layout = output.Layouts[v.choice] }},
+			{name: "copy-headers", placeholder: "NAME", list: true, help: "Message headers to copy onto records, comma-separated, matched in any case.",
+				read: func(v value, c *Config) { c.CopyHeaders = v.list() }},
+			{name: "headers", placeholder: "NAME=VALUE", list: true, help: "Fixed headers for every record, comma-separated.",
+				read: func(v value, c *Config) { c.Headers = v.recordHeaders() }},
+			{name: "json-names", placeholder: "STYLE", initial: "camel", choices: []string{"camel", "snake"},
+				help: "Field names in the JSON formats: traceId or trace_id. Rows always have the second.",
+				read: func(v value, c *Config) { c.Output.SnakeCase = v.text == "snake" }},
+		}, nil},
+
+		{"Tracing", []setting{
+			{name: "spans-to-kafka", initial: false, help: "Write the sink's own spans to the traces topic, with or without an OTLP endpoint.",
+				read: func(v value, c *Config) { c.Topics.OwnSpans = v.on() }},
+		}, nil},
+
+		{"Schema registry", []setting{
+			{name: "schema-registry-url", placeholder: "URL",
+				help: "Required by the registry formats. With a plain format, schemas are registered and records stay unframed.",
+				read: func(v value, c *Config) { c.Registry.URL = v.text }},
+			{name: "schema-subject", placeholder: "TEMPLATE", initial: registry.DefaultSubject,
+				help: "Subject of a signal's schema: any text with {topic} and {signal}, such as {topic}-value.",
+				read: func(v value, c *Config) { c.Registry.Subject = v.text }},
+			{name: "schema-register", initial: true, help: "Register a schema that the registry lacks; false only looks schemas up.",
+				read: func(v value, c *Config) { c.Registry.LookupOnly = !v.on() }},
+			schemaID(otlp.Traces, "spans"), schemaID(otlp.Metrics, "metrics"), schemaID(otlp.Logs, "logs"),
+		}, checkRegistry},
+
+		{"Schema registry security", registrySecuritySettings, checkRegistrySecurity},
+
+		{"Invalid payloads", []setting{
+			{name: "on-invalid", placeholder: "ACTION", initial: delivery.Policies[0], choices: delivery.Policies,
+				help: "What becomes of an invalid payload. Numaflow exits on fallback unless the vertex has a fallback sink.",
+				read: func(v value, c *Config) { c.OnInvalid = delivery.OnInvalid(v.choice) }},
+			{name: "dead-letter-topic", placeholder: "TOPIC", initial: route.DefaultDeadLetterTopic, help: "Topic for dead letters.",
+				read: func(v value, c *Config) { c.Topics.DeadLetter = v.topic() }},
+		}, checkTopics},
+
+		{"Limits", []setting{
+			{name: "max-payload-bytes", placeholder: "SIZE",
+				help: "Largest payload, after decompression, up to 1GiB. The default is a sixteenth of the container's memory limit, from 1MiB to 64MiB.",
+				read: func(v value, c *Config) { c.Input.MaxPayloadBytes = int(v.size(otlp.LargestPayload)) }},
+			{name: "max-items", placeholder: "N", initial: otlp.DefaultMaxItems, help: "Most items in one payload. In the table layout each data point is one.",
+				read: func(v value, c *Config) { c.Input.MaxItems = v.number(1, math.MaxInt32) }},
+			{name: "max-depth", placeholder: "N", initial: otlp.DefaultMaxDepth, help: "Deepest nesting of messages in a payload.",
+				read: func(v value, c *Config) { c.Input.MaxDepth = v.number(1, 10_000) }},
+			{name: "max-output-bytes", placeholder: "SIZE", initial: size(output.DefaultMaxBytes), help: "Largest total size of one payload's records.",
+				read: func(v value, c *Config) { c.Output.MaxBytes = v.size(1 << 40) }},
+			{name: "max-buffered-bytes", placeholder: "SIZE", initial: size(delivery.DefaultMaxBufferedBytes),
+				help: "Total size of the records waiting for Kafka at which the sink stops reading.",
+				read: func(v value, c *Config) { c.MaxBufferedBytes = v.size(1 << 40) }},
+		}, nil},
+
+		{"Process", []setting{
+			{name: "socket-dir", placeholder: "DIR", initial: "/var/run/numaflow", help: "Folder of the socket and server-info file that Numaflow looks for.",
+				read: func(v value, c *Config) { c.SocketDir = v.text }},
+			{name: "metrics-addr", placeholder: "ADDR", initial: ":9464",
+				help: "Address of the Prometheus endpoint /metrics, or off. A port that is taken is logged and does not stop the sink.",
+				read: func(v value, c *Config) { c.MetricsAddr = v.listenAddress() }},
+			{name: "log-level", placeholder: "LEVEL", initial: "info", choices: []string{"debug", "info", "warn", "error"}, help: "Least severe level that is logged."},
+			{name: "log-format", placeholder: "FORMAT", initial: "json", choices: []string{"json", "text"}, help: "Format of the log lines on standard error."},
+		}, nil},
+	}
+}
+
+func schemaID(signal otlp.Signal, items string) setting {
+	return setting{
+		name: signal.String() + "-schema-id", placeholder: "ID", help: "Fixed schema ID for " + items + ", used without asking the registry.",
+		read: func(v value, c *Config) {
+			if !c.Output.Format.Framed {
+				v.fail("needs %s to be one of the schema-registry formats", variable("format"))
+			}
+			if c.Registry.IDs == nil {
+				c.Registry.IDs = map[string]int{}
+			}
+			c.Registry.IDs[signal.String()] = v.number(1, math.MaxInt32)
+		},
+	}
 }

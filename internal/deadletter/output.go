@@ -1,6 +1,6 @@
 package deadletter
 
-import "github.com/otelsink/otelsink/pkg/convert"
+import "github.com/otelsink/otelsink/internal/output"
 
 // An Output is the kind of records that a letter's items were to become, as the
 // values of the settings. It is zero for a letter that does not say.
@@ -10,12 +10,13 @@ type Output struct {
 	JSONNames string
 }
 
-// OutputOf returns the kind of records that opts give.
-func OutputOf(opts convert.Options) Output {
-	o := Output{Layout: opts.Layout.String(), Format: opts.Format.String()}
-	if opts.Format.JSON() && opts.Layout != convert.LayoutTable {
+// OutputOf returns the kind of records that cfg gives.
+func OutputOf(cfg output.Config) Output {
+	cfg = cfg.WithDefaults()
+	o := Output{Layout: cfg.Layout.Name, Format: cfg.Format.Name}
+	if cfg.Format.Encoding == output.JSON && cfg.Layout.TwoSpellings {
 		o.JSONNames = "camel"
-		if opts.SnakeCase {
+		if cfg.SnakeCase {
 			o.JSONNames = "snake"
 		}
 	}

@@ -1,9 +1,12 @@
 package delivery
 
 import (
+	"bytes"
 	"fmt"
 
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/ledger"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/route"
 )
 
 const (
@@ -16,59 +19,109 @@ const (
 	mostLetterBytes = 64 << 20
 )
 
+// A rejected is part of a message, or all of it, that cannot become records.
+type rejected struct {
+	ledger.Rejection
+	route.Key          // as far as it is known
+	covers    otlp.Set // sorted
+	value     []byte   // a payload of its own, which the letter takes over
+	returned  bool     // it is the whole message, and goes back to the caller
+}
+
 // An aside gathers unwritable items, so that they make one letter and not one each.
 type aside struct {
-	Rejection
-	routeKey
-	extract convert.Extract
-	covers  extents
+	rejected
+	extract otlp.Extract
 	items   int
 	first   int // bytes up to the end of the first item
 }
 
 // tooManyLetters reports whether the payload's further items must share letters.
-func (s *sending) tooManyLetters() bool {
-	return s.letters >= mostLetters || s.letterBytes >= mostLetterBytes
+func (p *pass) tooManyLetters() bool {
+	return p.letters >= mostLetters || p.letterBytes >= mostLetterBytes
 }
 
-// setAside gathers the part e of an item, and reports whether the batch goes on.
-func (s *sending) setAside(it *convert.Item, e convert.Extent, why Rejection, to routeKey) bool {
-	if s.aside.signal != it.Signal() && !s.flushAside() {
-		return false
+// setAside adds an item to the letter that is being gathered.
+func (p *pass) setAside(it *otlp.Item, why ledger.Rejection, to route.Key) {
+	a := &p.aside
+	if a.Signal != it.Signal {
+		p.flushAside()
 	}
-	a := &s.aside
-	a.extract.Add(it.Part(e))
-	a.covers.add(e)
-	s.todo.discardBefore(e.To)
+	a.extract.Add(it)
+	a.covers.Add(it.Extent)
 	if a.items == 0 {
-		a.Rejection, a.routeKey, a.first = why, to, a.extract.Len()
-		if s.tooManyLetters() {
-			a.topic, a.Reason = "", convert.ReasonTooManyItems
+		a.Rejection, a.Key, a.first = why, to, a.extract.Len()
+		if p.tooManyLetters() {
+			a.Topic, a.Reason = "", otlp.ReasonTooManyItems
 			a.Text = fmt.Sprintf("the payload has made %d dead letters of %d bytes, so its other unwritable items share letters; the first here: %s",
-				s.letters, s.letterBytes, why.Text)
+				p.letters, p.letterBytes, why.Text)
 		}
 	}
 	a.items++
-	return a.extract.Len()-a.first < largestAside || s.flushAside()
+	if a.extract.Len()-a.first >= largestAside {
+		p.flushAside()
+	}
 }
 
 // endAside ends the letter that is being gathered, unless letters are shared.
-func (s *sending) endAside() bool { return s.tooManyLetters() || s.flushAside() }
-
-// flushAside rejects what has been gathered, and reports whether the batch goes on.
-func (s *sending) flushAside() bool {
-	a := s.aside
-	if a.items == 0 {
-		return true
+func (p *pass) endAside() {
+	if !p.tooManyLetters() {
+		p.flushAside()
 	}
-	s.aside = aside{}
-	return s.reject(rejected{
-		Rejection: a.Rejection, routeKey: a.routeKey, covers: a.covers, value: a.extract.Take(),
-		returned: s.message.Replay && a.items == s.items,
-	})
 }
 
-// undoAside makes what is gathered, but in no letter yet, unsent again.
-func (s *sending) undoAside() {
-	s.todo, s.aside = append(s.aside.covers, s.todo...), aside{}
+// flushAside rejects what has been gathered.
+func (p *pass) flushAside() {
+	if p.aside.items == 0 {
+		return
+	}
+	a := p.aside
+	p.aside = aside{}
+	// A replay writes no new letter that would only repeat the one it came from.
+	a.returned = p.message.Replay && a.items == p.items && a.covers[0].From == 0 && a.covers[len(a.covers)-1].EndsItem()
+	a.value = a.extract.Take()
+	p.reject(a.rejected)
+}
+
+// rejectPayload rejects all that is left of the message.
+func (p *pass) rejectPayload(invalid *otlp.Error) {
+	policy := p.writer.cfg.OnInvalid
+	r := rejected{
+		Rejection: ledger.Rejection{Reason: invalid.Reason, Text: invalid.Error()},
+		Key:       route.Key{Topic: p.message.Topic, Signal: invalid.Signal},
+		covers:    p.Unhandled(),
+	}
+	if invalid.Reason == otlp.ReasonInterrupted || len(r.covers) == 0 {
+		return
+	}
+	p.NoteDestination(invalid.Signal, "")
+	r.returned = r.covers[0] == otlp.Everything && policy == Fallback || p.message.Replay && p.Records == 0
+	if !r.returned && policy != Drop {
+		if !p.reserve() {
+			return
+		}
+		r.value = p.message.Value
+		if !p.message.Given {
+			r.value = bytes.Clone(r.value)
+		}
+	}
+	p.reject(r)
+}
+
+// reject applies the policy.
+func (p *pass) reject(r rejected) {
+	r.Dropped = !r.returned && p.writer.cfg.OnInvalid == Drop
+	p.NoteRejection(r.Rejection)
+	if r.returned {
+		p.try.result.Outcome = Returned
+	}
+	if r.returned || r.Dropped {
+		p.Discard(r.covers)
+		return
+	}
+	p.letters++
+	p.letterBytes += len(r.value)
+	if err := p.sendLetter(r); err != nil {
+		p.Fail(r.covers, letterError(err))
+	}
 }

@@ -1,14 +1,14 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/ledger"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/route"
 )
 
 // A Batch is messages that are answered together. It is for one goroutine.
@@ -22,57 +22,77 @@ type Batch struct {
 	oldest int   // every try before this one has succeeded
 	err    error // why the batch stopped waiting
 
-	retries   *unsettledBatch // the earlier batch whose failures these are, or nil
-	unsettled bool            // Unsettled has been called
+	history   ledger.Batch
+	unsettled bool // Unsettled has been called
 
 	unfinished atomic.Int64 // tries, and one more until Wait
 	done       chan struct{}
 
-	chunk    *chunk
-	lastSize int // of a record, to guess the next one's
-	routes   map[routeKey]*route
-	sending  sending
+	chunk    *chunk // nil between messages
+	lastSize int    // of a record, to guess the next one's
+	routes   route.Table
+	pass     pass
 }
 
-// Batch starts a batch. Its Wait must be called.
+// A try is one message of a batch.
+type try struct {
+	batch   *Batch
+	watcher Watcher
+	started time.Time
+	// result is the ledger's to fill in until it has called TryEnded.
+	result    Result
+	succeeded atomic.Bool
+}
+
+// TryEnded implements ledger.Waiter.
+func (t *try) TryEnded(report ledger.Report, err error) {
+	t.result.Report, t.result.Waited = report, time.Since(t.started)
+	if err != nil {
+		t.result.Outcome, t.result.Err = Failed, err
+	}
+	if t.watcher != nil {
+		t.watcher.Finished(&t.result)
+	}
+	t.succeeded.Store(err == nil)
+	t.batch.tryFinished()
+}
+
+// Batch starts a batch. Its Wait must be called. ctx should be the same for all
+// batches of one of Numaflow's streams.
 func (w *Writer) Batch(ctx context.Context) *Batch {
-	b := &Batch{writer: w, ctx: ctx, done: make(chan struct{})}
+	b := &Batch{writer: w, ctx: ctx, done: make(chan struct{}), history: w.archive.Batch(ctx.Done()), routes: w.router.Table()}
 	b.unfinished.Store(1)
 	return b
 }
 
 // Add converts a message and hands its records to Kafka, without waiting for
-// their acknowledgement. It blocks only while the buffer is full or a topic or
+// their acknowledgement. It blocks only while there is no memory, or a topic or
 // schema is first looked up. Adding a message that failed before sends only
 // what is still missing.
 func (b *Batch) Add(m *Message) {
 	key := b.writer.keyOf(m)
-	redelivered := b.recall(key, m.Retry)
-	j := cmp.Or(b.writer.memory.take(key), redelivered)
-	if j == nil {
-		j = &job{key: key, missing: extents{convert.Everything}}
-		if m.Only != nil {
-			j.missing = slices.Clone(m.Only)
-		}
+	l := b.history.Recall(key, m.Retry)
+	if l == nil && m.Only != nil {
+		l = ledger.New(key, slices.Clone(m.Only))
+	} else if l == nil {
+		l = ledger.New(key, otlp.Set{otlp.Everything})
 	}
-	t := &try{batch: b, job: j, watcher: m.Watcher, started: time.Now(), result: Result{ID: m.ID, Outcome: Delivered, job: j}}
+	t := &try{batch: b, watcher: m.Watcher, started: time.Now(), result: Result{ID: m.ID, Outcome: Delivered, ledger: l}}
 	b.tries = append(b.tries, t)
 	b.unfinished.Add(1)
 
-	s := &b.sending
-	*s = sending{Batch: b, message: m, try: t, job: j, todo: j.begin(t)}
-	if len(s.todo) > 0 && b.err == nil {
-		s.payload()
+	p := &b.pass
+	*p = pass{Batch: b, Pass: p.Pass, message: m, try: t, ledger: l, now: t.started}
+	p.Begin(l, t)
+	if !p.Done() && b.err == nil {
+		p.payload()
 	}
-	for _, e := range s.todo {
-		j.fail(e, b.err)
-	}
-	j.sent(s.records)
-	*s = sending{}
+	p.End(b.err)
+	b.returnChunk()
 	if m.Turn.Held() {
 		// The next turn must not begin while this one's large record fills the buffer.
-		b.sealChunk()
 		b.reserve()
+		b.returnChunk()
 		m.Turn.Return()
 	}
 }
@@ -80,98 +100,47 @@ func (b *Batch) Add(m *Message) {
 // Wait sends what is lingering and returns a result for each message, in the
 // order of adding.
 func (b *Batch) Wait() []*Result {
-	b.sealChunk()
 	b.tryFinished()
 	if b.unfinished.Load() > 0 {
 		b.await(b.done)
 	}
-	if b.writer.tenants != nil {
-		b.report()
-	}
+	b.routes.Review(b.ctx)
 	results := make([]*Result, len(b.tries))
 	for i, t := range b.tries {
+		results[i] = &t.result
 		if b.err != nil {
-			t.abandon(b.err)
+			t.result.ledger.Abandon(t, b.err)
 		}
-		if results[i] = &t.result; t.result.Outcome == Failed {
-			b.writer.memory.keep(t.job)
+		if t.result.Outcome == Failed {
+			b.writer.archive.Keep(t.result.ledger)
 		}
 	}
 	return results
 }
 
+// Unsettled says, after Wait, that the batch has a failure or that its answer
+// was lost. Its successes are then not written again if they are redelivered.
+func (b *Batch) Unsettled() {
+	if b.unsettled || len(b.tries) == 0 {
+		return
+	}
+	b.unsettled = true
+	byOutcome := map[Outcome][]*ledger.Ledger{}
+	for _, t := range b.tries {
+		byOutcome[t.result.Outcome] = append(byOutcome[t.result.Outcome], t.result.ledger)
+	}
+	b.history.Unsettled(byOutcome[Delivered], byOutcome[Failed])
+}
+
+// Settled says, after Wait, that the batch has no failure left.
+func (b *Batch) Settled() {
+	if len(b.tries) > 0 { // a stream that ends between tries settles nothing
+		b.history.Settled()
+	}
+}
+
 func (b *Batch) tryFinished() {
 	if b.unfinished.Add(-1) == 0 {
 		close(b.done)
-	}
-}
-
-// deadline returns when the oldest message that has not succeeded times out.
-func (b *Batch) deadline() time.Time {
-	for b.oldest < len(b.tries)-1 && b.tries[b.oldest].succeeded() {
-		b.oldest++
-	}
-	return b.tries[b.oldest].started.Add(b.writer.cfg.Timeout)
-}
-
-// expired reports whether the batch has stopped waiting, or now must.
-func (b *Batch) expired() bool {
-	if b.err != nil {
-		return true
-	}
-	deadline, timeout := b.deadline(), b.writer.cfg.Timeout
-	switch {
-	case b.ctx.Err() != nil:
-		b.err = fmt.Errorf("stopped waiting for Kafka: %w", context.Cause(b.ctx))
-	case !time.Now().Before(deadline):
-		b.err = fmt.Errorf("%w after %v without Kafka's acknowledgement", ErrTimeout, timeout)
-	default:
-		return false
-	}
-	if cause := b.writer.producer.Trouble(deadline.Add(-timeout)); cause != nil {
-		b.err = fmt.Errorf("%w: %w", b.err, cause)
-	} else if b.ctx.Err() == nil {
-		b.err = fmt.Errorf("%w (fix: check the brokers' health and load, or raise TIMEOUT)", b.err)
-	}
-	return true
-}
-
-// await waits for an event that acknowledgements bring about, and reports
-// whether it came in time.
-func (b *Batch) await(event <-chan struct{}) bool {
-	defer b.writer.producer.Hurry()()
-	for !b.expired() {
-		select {
-		case <-event:
-			return true
-		case <-time.After(time.Until(b.deadline())):
-		case <-b.ctx.Done():
-		}
-	}
-	return false
-}
-
-// reserve makes b.chunk one with room for a record, and reports whether it
-// could in time.
-func (b *Batch) reserve() bool {
-	if b.chunk != nil && b.chunk.fits(min(2*b.lastSize, chunkBytes/2)) {
-		return true
-	}
-	b.sealChunk()
-	for {
-		c, freed := b.writer.buffer.take()
-		if b.chunk = c; c != nil {
-			return true
-		}
-		if !b.await(freed) {
-			return false
-		}
-	}
-}
-
-func (b *Batch) sealChunk() {
-	if b.chunk != nil {
-		b.chunk.seal()
-		b.chunk = nil
 	}
 }

@@ -1,30 +1,33 @@
 package delivery
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
-
-	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/producer"
 )
 
 const (
 	chunkBytes   = 256 << 10
 	chunkEntries = 256
 	chunkCost    = chunkBytes + chunkEntries*int64(unsafe.Sizeof(entry{}))
+	// borrowed counts as so many holds that acknowledgements cannot use them up.
+	borrowed = 1 << 40
 )
 
-// A buffer bounds and recycles the memory of records that wait for Kafka. The
-// converter writes each record straight into a chunk, franz-go reads it there,
-// and the chunk is reused once all its records are acknowledged.
+// A buffer bounds and recycles the memory of records that wait for Kafka. A batch
+// borrows a chunk while it converts one message, and writes each record straight
+// into it. franz-go reads the records there. Once all are acknowledged and nobody
+// has borrowed the chunk, it is free again.
 type buffer struct {
 	limit int64
 
-	mu    sync.Mutex
-	used  int64
-	free  []*chunk
-	freed chan struct{} // closed when memory comes back; nil while nobody waits
+	// mu guards the fields below, and a chunk's own while nobody has borrowed it.
+	mu      sync.Mutex
+	used    int64
+	free    []*chunk
+	partial []*chunk      // in use, but with room for any batch's records
+	freed   chan struct{} // closed when memory comes back; nil while nobody waits
 }
 
 type chunk struct {
@@ -33,27 +36,11 @@ type chunk struct {
 	entries []entry
 	// extra is the memory outside bytes that the chunk's records hold.
 	extra int64
-	// holds counts the records handed out. It is the filling batch's own.
-	holds int64
-	// unreleased goes down with each acknowledgement and up by holds when the
-	// chunk is sealed, so it is zero again only after both.
-	unreleased atomic.Int64
-}
-
-// An entry is a record with its way back to the job.
-type entry struct {
-	producer.Record
-	chunk  *chunk
-	job    *job
-	extent convert.Extent
-	route  *route
-}
-
-// Acknowledge implements producer.Acknowledger.
-func (e *entry) Acknowledge(err error) {
-	e.route.note(err)
-	e.job.acknowledged(e, err)
-	e.chunk.release(-1)
+	// charged is the chunk's part of buffer.used. It is 0 while the chunk is free.
+	charged int64
+	// claimed counts the records of the present loan, which are added to holds at its end.
+	claimed int64
+	holds   atomic.Int64
 }
 
 func (b *buffer) inUse() int64 {
@@ -62,24 +49,38 @@ func (b *buffer) inUse() int64 {
 	return b.used
 }
 
-// take returns an empty chunk, or a channel to wait on before asking again. The
-// limit can be passed by one chunk and one record, so any record gets through.
-func (b *buffer) take() (*chunk, <-chan struct{}) {
+// borrow returns a chunk that fits size bytes, or a channel to wait on before
+// asking again. The limit can be passed by one chunk and one record, so any record
+// gets through.
+func (b *buffer) borrow(size int) (*chunk, <-chan struct{}) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	for len(b.partial) > 0 && b.used-chunkCost < b.limit {
+		if c := pop(&b.partial); c.fits(size) {
+			c.holds.Add(borrowed)
+			return c, nil
+		}
+	}
 	if b.used >= b.limit {
 		if b.freed == nil {
 			b.freed = make(chan struct{})
 		}
 		return nil, b.freed
 	}
-	b.used += chunkCost
-	if last := len(b.free) - 1; last >= 0 {
-		c := b.free[last]
-		b.free = b.free[:last]
-		return c, nil
+	if len(b.free) == 0 {
+		b.free = append(b.free, &chunk{buffer: b, bytes: make([]byte, 0, chunkBytes), entries: make([]entry, 0, chunkEntries)})
 	}
-	return &chunk{buffer: b, bytes: make([]byte, 0, chunkBytes), entries: make([]entry, 0, chunkEntries)}, nil
+	c := pop(&b.free)
+	c.charged = chunkCost
+	b.used += chunkCost
+	c.holds.Add(borrowed)
+	return c, nil
+}
+
+func pop(chunks *[]*chunk) *chunk {
+	last := (*chunks)[len(*chunks)-1]
+	*chunks = (*chunks)[:len(*chunks)-1]
+	return last
 }
 
 // fits reports whether the chunk is likely to hold another record of this size.
@@ -93,7 +94,7 @@ func (c *chunk) spare() []byte { return c.bytes[len(c.bytes):] }
 // claim keeps b for one record until release. If appending outgrew spare, or b
 // never came from it, b is only accounted for.
 func (c *chunk) claim(b []byte) {
-	c.holds++
+	c.claimed++
 	if spare := c.spare(); cap(b) == cap(spare) && unsafe.SliceData(b) == unsafe.SliceData(spare) {
 		c.bytes = c.bytes[:len(c.bytes)+len(b)]
 	} else {
@@ -101,27 +102,34 @@ func (c *chunk) claim(b []byte) {
 	}
 }
 
-// seal ends the filling.
-func (c *chunk) seal() {
-	if c.extra > 0 {
-		c.buffer.mu.Lock()
-		c.buffer.used += c.extra
-		c.buffer.mu.Unlock()
+// giveBack ends a loan.
+func (c *chunk) giveBack() {
+	b, claimed := c.buffer, c.claimed
+	b.mu.Lock()
+	b.used += chunkCost + c.extra - c.charged
+	c.charged, c.claimed = chunkCost+c.extra, 0
+	if c.fits(0) {
+		b.partial = append(b.partial, c)
 	}
-	c.release(c.holds)
+	b.mu.Unlock()
+	c.release(borrowed - claimed)
 }
 
-func (c *chunk) release(delta int64) {
-	if c.unreleased.Add(delta) != 0 {
+// release lets go of some holds, and frees the chunk after the last.
+func (c *chunk) release(holds int64) {
+	if c.holds.Add(-holds) != 0 {
 		return
 	}
-	b, cost := c.buffer, chunkCost+c.extra
-	clear(c.entries)
-	c.bytes, c.entries, c.extra, c.holds = c.bytes[:0], c.entries[:0], 0, 0
-
+	b := c.buffer
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.used -= cost
+	if c.holds.Load() != 0 || c.charged == 0 {
+		return // it was borrowed again meanwhile, and perhaps freed too
+	}
+	b.partial = slices.DeleteFunc(b.partial, func(other *chunk) bool { return other == c })
+	b.used -= c.charged
+	clear(c.entries)
+	c.bytes, c.entries, c.extra, c.charged = c.bytes[:0], c.entries[:0], 0, 0
 	b.free = append(b.free, c)
 	if b.freed != nil {
 		close(b.freed)

@@ -1,9 +1,9 @@
 package delivery
 
 import (
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/registry"
-	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/producer"
 )
 
 // A Destination is a topic that the configuration writes to.
@@ -12,7 +12,7 @@ type Destination struct {
 	Topic     string
 	Templated bool
 	// Signal is Auto for dead letters, which have no Schema.
-	Signal convert.Signal
+	Signal otlp.Signal
 	Schema registry.Schema
 }
 
@@ -20,16 +20,16 @@ type Destination struct {
 // dead-letter topic unless the policy is Drop.
 func (w *Writer) Destinations() []Destination {
 	var all []Destination
-	for _, signal := range convert.Signals {
-		if template := w.topics.Templates[signal]; template != nil {
-			all = append(all, Destination{template.Default(), !template.Fixed(), signal, w.schema(signal)})
+	for _, signal := range otlp.Signals {
+		if template := w.router.Templates[signal]; template != nil {
+			all = append(all, Destination{template.Default(), !template.Fixed(), signal, w.router.Schema(signal)})
 		}
 	}
 	if w.cfg.OnInvalid != Drop {
-		all = append(all, Destination{Topic: w.cfg.DeadLetterTopic})
+		all = append(all, Destination{Topic: w.router.DeadLetter})
 	}
 	return all
 }
 
 // Producer returns the Writer's producer, which closes with it.
-func (w *Writer) Producer() *producer.Producer { return w.producer }
+func (w *Writer) Producer() *kafka.Producer { return w.producer }

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"hash/maphash"
 	"slices"
 	"strings"
 	"time"
@@ -9,7 +10,9 @@ import (
 
 	"github.com/otelsink/otelsink/internal/budget"
 	"github.com/otelsink/otelsink/internal/header"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/ledger"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/route"
 )
 
 // A Message is one payload to deliver.
@@ -35,7 +38,7 @@ type Message struct {
 	// unwritable, the outcome is Returned and no second letter is written.
 	Replay bool
 	// Only, if not nil, is an earlier Result.Remaining: the rest is not sent.
-	Only []convert.Extent
+	Only otlp.Set
 	// Topic, if not empty, overrides the configured topics.
 	Topic string
 }
@@ -60,14 +63,21 @@ func (w *Writer) recordHeaders(m *Message) []kgo.RecordHeader {
 	return headers
 }
 
-func (m *Message) signalHint() convert.Signal {
-	name := m.header(convert.SignalHeader)
-	if name == "" {
-		return convert.Auto
+// keyOf hashes everything that decides what a message's records are.
+func (w *Writer) keyOf(m *Message) ledger.Key {
+	key := ledger.Key{ID: m.ID, Size: len(m.Value), Content: maphash.Bytes(contentSeed, m.Value)}
+	mix := func(s string) { key.Content = key.Content*31 + maphash.String(contentSeed, s) }
+	mix(m.Topic)
+	for _, name := range w.readHeaders {
+		mix(m.header(name))
 	}
-	s, _ := convert.ParseSignal(strings.TrimSpace(name))
-	return s
+	for _, name := range w.cfg.CopyHeaders {
+		mix(m.header(name))
+	}
+	return key
 }
+
+var contentSeed = maphash.MakeSeed()
 
 // An Outcome is how one try at a message ended.
 type Outcome uint8
@@ -83,32 +93,14 @@ const (
 	Returned
 )
 
-// The reasons for setting aside less than a payload. The others are convert's.
-const (
-	ReasonItemTooLarge     convert.Reason = "item_too_large"
-	ReasonTopicInvalid     convert.Reason = "topic_invalid"
-	ReasonTopicReserved    convert.Reason = "topic_reserved"
-	ReasonTooManyTopics    convert.Reason = "too_many_topics"
-	ReasonTopicUnavailable convert.Reason = "topic_unavailable"
-)
+// ReasonItemTooLarge sets aside one item, whose record is over its topic's limit.
+const ReasonItemTooLarge otlp.Reason = "item_too_large"
 
-// Reasons lists every reason for a Rejection.
-var Reasons = []convert.Reason{
-	convert.ReasonMalformed, convert.ReasonNotOTLP, convert.ReasonUnknownSignal, convert.ReasonWrongSignal,
-	convert.ReasonPayloadTooLarge, convert.ReasonTooDeep, convert.ReasonOutputTooLarge, convert.ReasonTooManyItems, convert.ReasonPanic,
-	ReasonItemTooLarge, ReasonTopicInvalid, ReasonTopicReserved, ReasonTooManyTopics, ReasonTopicUnavailable,
-}
-
-// A Rejection is a payload or item that could not become records.
-type Rejection struct {
-	Reason convert.Reason
-	// Text is a sentence for the operator.
-	Text string
-	// Item is the name of an item that is too large. It is the payload's text,
-	// and so is not in Text, which is logged.
-	Item string
-	// Dropped says that the policy discarded it.
-	Dropped bool
+// Reasons lists every reason for a rejection.
+var Reasons = []otlp.Reason{
+	otlp.ReasonMalformed, otlp.ReasonNotOTLP, otlp.ReasonUnknownSignal, otlp.ReasonWrongSignal,
+	otlp.ReasonPayloadTooLarge, otlp.ReasonTooDeep, otlp.ReasonOutputTooLarge, otlp.ReasonTooManyItems, otlp.ReasonPanic,
+	ReasonItemTooLarge, route.ReasonTopicInvalid, route.ReasonTopicReserved, route.ReasonTooManyTopics, route.ReasonTopicUnavailable,
 }
 
 // A Result is what one try at a message came to.
@@ -117,68 +109,13 @@ type Result struct {
 	Outcome Outcome
 	// Err is why the outcome is Failed.
 	Err error
-	// Signal and Topic are those of the first item, where there is one.
-	Signal convert.Signal
-	Topic  string
-	// Records counts the acknowledged records of every try so far.
-	Records int
-	// Rejection is the first of any try, or nil.
-	Rejection *Rejection
 	// Waited is the time from Add to the result.
 	Waited time.Duration
-	Tally
+	ledger.Report
 
-	job *job
+	ledger *ledger.Ledger
 }
 
 // Remaining returns the parts of a failed message that are not acknowledged. It
 // returns Everything while any is outstanding, so close the Writer first.
-func (r *Result) Remaining() []convert.Extent {
-	r.job.mu.Lock()
-	defer r.job.mu.Unlock()
-	if r.job.outstanding != 0 {
-		return extents{convert.Everything}
-	}
-	return slices.Clone(r.job.missing).sorted()
-}
-
-// A Tally counts what has happened to a message since its last Result, so that
-// tallies can be summed.
-type Tally struct {
-	// Written is indexed by convert.Signal.
-	Written [len(convert.Signals) + 1]struct{ Records, Bytes int }
-	// DeadLetters and Dropped count payloads and items by reason.
-	DeadLetters, Dropped map[convert.Reason]int
-	// Repairs counts strings in which invalid UTF-8 was replaced.
-	Repairs int
-	// Uncertain counts failed records that may have been written all the same.
-	Uncertain int
-}
-
-// Progress reports whether Kafka acknowledged anything.
-func (t *Tally) Progress() bool {
-	return t.Written != Tally{}.Written || len(t.DeadLetters) > 0
-}
-
-// Add adds another tally to this one.
-func (t *Tally) Add(other *Tally) {
-	for s, w := range other.Written {
-		t.Written[s].Records += w.Records
-		t.Written[s].Bytes += w.Bytes
-	}
-	for reason, n := range other.DeadLetters {
-		count(&t.DeadLetters, reason, n)
-	}
-	for reason, n := range other.Dropped {
-		count(&t.Dropped, reason, n)
-	}
-	t.Repairs += other.Repairs
-	t.Uncertain += other.Uncertain
-}
-
-func count(counts *map[convert.Reason]int, reason convert.Reason, n int) {
-	if *counts == nil {
-		*counts = map[convert.Reason]int{}
-	}
-	(*counts)[reason] += n
-}
+func (r *Result) Remaining() otlp.Set { return r.ledger.Missing() }

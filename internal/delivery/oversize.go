@@ -1,84 +1,94 @@
 package delivery
 
 import (
+	"errors"
 	"fmt"
 
-	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/producer"
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/ledger"
+	"github.com/otelsink/otelsink/internal/otlp"
 )
 
-// oversize deals with a record that is over its topic's target, by dividing it
-// or setting it aside. It leaves one that may still fit to be sent alone. The
-// record has its key and headers but no value.
-func (s *sending) oversize(it *convert.Item, e convert.Extent, r *route, record *producer.Record, valueBytes int, divide bool) (handled, goOn bool) {
-	parts := s.divide(it, e, record.Room(r.kafka.Target())-len(r.prefix), divide)
+// writeOversize deals with a record that is over its topic's target, or that the
+// broker has refused for its size.
+func (p *pass) writeOversize(d *draft) {
+	r, refused := d.route, p.Refused(d.Covers())
+	parts := d.Divide(kafka.Room(r.Kafka.Target(), d.keyBytes, p.headers) - len(r.Prefix))
 	// The target says nothing of a record that the broker refused: cut it in
 	// half, or as near to that as what each part repeats allows.
-	for n, cut := valueBytes-len(r.prefix), 2; s.refused[e] && len(parts) < 2 && cut <= n; cut *= 2 {
-		parts = s.divide(it, e, n-n/cut, true)
+	for n, cut := d.valueBytes-len(r.Prefix), 2; refused && parts == nil && cut <= n; cut *= 2 {
+		parts = d.Divide(n - n/cut)
 	}
-	size := record.SizeWith(valueBytes)
 	switch {
-	case len(parts) > 1:
-		for _, part := range parts {
-			if !s.record(it, part, r, false) {
-				return true, false
-			}
+	case parts != nil:
+		for i := 0; i < len(parts) && p.err == nil; i++ {
+			p.write(parts[i], r)
 		}
-		return true, true
-	case size <= r.kafka.Limit() && !s.refused[e]:
-		return false, true
-	case !r.rechecked:
-		s.recheck(r)
-		return true, s.record(it, e, r, true)
-	case size <= r.kafka.Limit():
-		if refused := s.resend(it, e, r, record); !refused {
-			return true, s.err == nil
-		}
+	case d.size <= r.Kafka.Limit() && !refused:
+		p.send(d) // it goes alone, and the broker decides
+	case !r.Reopened:
+		// Nothing is set aside for a limit that has since been raised.
+		r.Reopened = true
+		r.Kafka.Expire()
+		p.open(r)
+		p.write(d.Record, r)
+	case d.size > r.Kafka.Limit() || p.UseSecondRefusal(d.Covers()[0]):
+		p.rejectOversize(d)
+	default:
+		p.resend(d)
 	}
-	return true, s.rejectOversize(it.Part(e), r, size, e == it.Extent())
 }
 
-// divide cuts a metric into parts of at most room bytes. Each part repeats the
-// resource, so dividing stays within the limit on a payload's output as well.
-func (s *sending) divide(it *convert.Item, e convert.Extent, room int, allowed bool) []convert.Extent {
-	if !allowed {
-		return nil
-	}
-	parts, total := it.Divide(e, room)
-	if s.divided+total > s.writer.converter.Options().MaxOutputBytes {
-		return nil
-	}
-	s.divided += total
-	return parts
+// An answer is the outcome of a record, for a sender that waits for it.
+type answer struct {
+	given chan struct{}
+	err   error
 }
 
-var itemNames = map[convert.Signal]string{convert.Traces: "a span", convert.Metrics: "a metric", convert.Logs: "a log"}
+// Acknowledge implements kafka.Acknowledger.
+func (a *answer) Acknowledge(err error) {
+	a.err = err
+	close(a.given)
+}
 
-func (s *sending) rejectOversize(it *convert.Item, r *route, size int, whole bool) bool {
-	if s.aside.items > 0 && s.tooManyLetters() {
-		return s.setAside(it, it.Extent(), Rejection{Text: "an item is too large"}, r.routeKey) // it joins that letter
+// resend offers the broker a record that it refused for its size in an earlier
+// try, since the limit may have been raised and cannot always be read. If the
+// refusal stands, the item is set aside.
+func (p *pass) resend(d *draft) {
+	e, a := p.finish(d), &answer{given: make(chan struct{})}
+	e.Ack = a
+	d.route.Kafka.ProduceInOrder([]*kafka.Record{&e.Record})
+	if p.await(a.given) && errors.Is(a.err, kafka.ErrTooLarge) {
+		e.chunk.release(1)
+		p.rejectOversize(d)
+		return
 	}
-	service := "no named service"
-	if name := it.ResourceAttribute("service.name"); name != "" {
-		service = fmt.Sprintf("service %.100q", name)
+	p.Sent(e.covers)
+	go func() {
+		<-a.given
+		e.Acknowledge(a.err)
+	}()
+}
+
+var itemNames = map[otlp.Signal]string{otlp.Traces: "a span", otlp.Metrics: "a metric", otlp.Logs: "a log"}
+
+func (p *pass) rejectOversize(d *draft) {
+	it, r, limit := d.Item(), d.route, d.route.Kafka.Limit()
+	why := ledger.Rejection{Reason: ReasonItemTooLarge}
+	if p.aside.items == 0 { // only a letter's first item is described
+		service := "no named service"
+		if name := it.ResourceAttribute("service.name"); name != "" {
+			service = fmt.Sprintf("service %.100q", name)
+		}
+		verdict := fmt.Sprintf("over the limit of %d bytes for topic %q (max.message.bytes)", limit, r.Topic)
+		if d.size <= limit {
+			verdict = fmt.Sprintf("which the broker refused as over the limit for topic %q (max.message.bytes)", r.Topic)
+		} else if limit == p.writer.cfg.Kafka.MaxRecordBytes {
+			verdict = fmt.Sprintf("over the %d bytes that the sink can hold (MAX_PAYLOAD_BYTES, which follows the container's memory)", limit)
+		}
+		why.Text = fmt.Sprintf("%s of %s makes a record of %d bytes, %s", itemNames[r.Signal], service, d.size, verdict)
+		why.Item = fmt.Sprintf("%.100s", it.Name())
 	}
-	verdict := fmt.Sprintf("over the limit of %d bytes for topic %q (max.message.bytes)", r.kafka.Limit(), r.topic)
-	if size <= r.kafka.Limit() {
-		verdict = fmt.Sprintf("which the broker refused as over the limit for topic %q (max.message.bytes)", r.topic)
-	} else if r.kafka.Limit() == s.writer.cfg.Kafka.MaxRecordBytes {
-		verdict = fmt.Sprintf("over the %d bytes that the sink can hold (MAX_PAYLOAD_BYTES, which follows the container's memory)", r.kafka.Limit())
-	}
-	text := fmt.Sprintf("%s of %s makes a record of %d bytes, %s", itemNames[r.signal], service, size, verdict)
-	why := Rejection{Reason: ReasonItemTooLarge, Text: text, Item: fmt.Sprintf("%.100s", it.Name())}
-	if s.tooManyLetters() {
-		return s.setAside(it, it.Extent(), why, r.routeKey)
-	}
-	return s.reject(rejected{
-		Rejection: why,
-		routeKey:  r.routeKey,
-		covers:    extents{it.Extent()},
-		value:     it.AppendOTLP(nil),
-		returned:  s.message.Replay && s.items == 1 && whole,
-	})
+	p.setAside(it, why, r.Key)
+	p.endAside()
 }

@@ -10,27 +10,25 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otelsink/otelsink/internal/budget"
+	"github.com/otelsink/otelsink/internal/conversion"
+	"github.com/otelsink/otelsink/internal/input"
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/ledger"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/output"
 	"github.com/otelsink/otelsink/internal/registry"
-	"github.com/otelsink/otelsink/internal/topic"
-	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/producer"
+	"github.com/otelsink/otelsink/internal/route"
 )
 
 // Defaults for the zero values of Config.
 const (
-	DefaultTracesTopic      = "otel-traces"
-	DefaultMetricsTopic     = "otel-metrics"
-	DefaultLogsTopic        = "otel-logs"
-	DefaultDeadLetterTopic  = "otel-dead-letter"
 	DefaultTimeout          = 30 * time.Second
 	DefaultMaxBufferedBytes = 16 << 20
-	DefaultMaxTopics        = 256
 )
 
 // OnInvalid says what becomes of a payload or item that cannot be written.
@@ -47,19 +45,17 @@ const (
 	Drop
 )
 
+// Policies names the policies, in their order.
+var Policies = []string{"dead-letter", "fallback", "drop"}
+
 // Config configures a Writer.
 type Config struct {
-	Convert  convert.Options
-	Kafka    producer.Config
+	Input    input.Config
+	Output   output.Config
+	Topics   route.Config
+	Kafka    kafka.Config
 	Registry registry.Config
 
-	// The signals' topics may be templates.
-	TracesTopic, MetricsTopic, LogsTopic, DeadLetterTopic string
-	// MaxTopics caps the topics that templates name, apart from their defaults.
-	MaxTopics int
-	// OwnSpans counts the traces topic among the topics even if another signal
-	// is pinned, since the process writes its own spans there.
-	OwnSpans bool
 	// CopyHeaders names the message headers that go on records, in any case.
 	CopyHeaders []string
 	// Headers go on every record.
@@ -71,86 +67,72 @@ type Config struct {
 	// MaxBufferedBytes bounds the records that are waiting for Kafka.
 	MaxBufferedBytes int64
 	// MemoryLimit is the process's limit in bytes, or 0 if it has none. It gives
-	// the defaults of Convert's limits on memory.
+	// the defaults of Input's limits on memory.
 	MemoryLimit int64
 	// Origin is named in dead letters.
 	Origin string
 	Logger *slog.Logger
 }
 
-// Topics returns the topics of the signals that are written and of dead letters.
-func (c Config) Topics() (topic.Set, error) {
-	set := topic.Set{Templates: map[convert.Signal]*topic.Template{}, DeadLetter: cmp.Or(c.DeadLetterTopic, DefaultDeadLetterTopic)}
-	for signal, text := range map[convert.Signal]string{
-		convert.Traces:  cmp.Or(c.TracesTopic, DefaultTracesTopic),
-		convert.Metrics: cmp.Or(c.MetricsTopic, DefaultMetricsTopic),
-		convert.Logs:    cmp.Or(c.LogsTopic, DefaultLogsTopic),
-	} {
-		if c.Convert.Signal != convert.Auto && c.Convert.Signal != signal && (signal != convert.Traces || !c.OwnSpans) {
-			continue
-		}
-		template, err := topic.Parse(text)
-		if err != nil {
-			return set, fmt.Errorf("the topic for %s, %q: %w", signal, text, err)
-		}
-		set.Templates[signal] = template
-	}
-	return set, nil
-}
+// TopicSet returns the topics of the signals that are written and of dead letters.
+func (c Config) TopicSet() (*route.Set, error) { return c.Topics.Set(c.Input.Signal) }
 
 // A Writer is safe for concurrent use, with a Batch for each goroutine.
 type Writer struct {
-	cfg    Config
-	topics topic.Set
-	// routingHeaders are the message headers that decide where items go.
-	routingHeaders []string
-	tenants        *tenants // nil unless some topic is a template
-	converter      *convert.Converter
-	producer       *producer.Producer
-	registry       *registry.Registry // nil without one
-	prefixes       sync.Map           // routeKey to the registry's prefix
-	turns          *budget.Turns
-	buffer         buffer
-	memory         memory
+	cfg       Config
+	converter *conversion.Converter
+	router    *route.Router
+	producer  *kafka.Producer
+	// readHeaders are the message headers that decide how a payload is read and
+	// where its items go.
+	readHeaders []string
+	turns       *budget.Turns
+	buffer      buffer
+	archive     ledger.Archive
 }
 
 // New returns a Writer. It does not touch the network.
 func New(cfg Config) (*Writer, error) {
-	cfg.DeadLetterTopic = cmp.Or(cfg.DeadLetterTopic, DefaultDeadLetterTopic)
-	cfg.Timeout = cmp.Or(cfg.Timeout, DefaultTimeout)
-	cfg.Kafka.Logger = cmp.Or(cfg.Kafka.Logger, cfg.Logger)
 	safe := budget.PayloadBytes(cfg.MemoryLimit)
-	cfg.Convert.MaxPayloadBytes = cmp.Or(cfg.Convert.MaxPayloadBytes, safe)
-	cfg.Convert.MaxScratchBytes = max(cmp.Or(cfg.Convert.MaxScratchBytes, safe), cfg.Convert.MaxPayloadBytes)
-	cfg.Kafka.MaxRecordBytes = cmp.Or(cfg.Kafka.MaxRecordBytes, cfg.Convert.MaxScratchBytes)
-	topics, err := cfg.Topics()
-	if err = cmp.Or(err, cfg.Convert.Check()); err != nil {
+	cfg.Input.MaxPayloadBytes = cmp.Or(cfg.Input.MaxPayloadBytes, safe)
+	cfg.Input.MaxScratchBytes = cmp.Or(cfg.Input.MaxScratchBytes, safe)
+	converter, err := conversion.New(cfg.Input, cfg.Output)
+	if err != nil {
 		return nil, err
 	}
-	w := &Writer{cfg: cfg, converter: convert.New(cfg.Convert), topics: topics, routingHeaders: append(topics.Headers(), convert.SignalHeader)}
-	for _, template := range topics.Templates {
-		if !template.Fixed() {
-			w.tenants = &tenants{
-				limit: cmp.Or(cfg.MaxTopics, DefaultMaxTopics), grace: min(cfg.Timeout, longestGrace),
-				admitted: map[string]bool{}, failing: map[routeKey]outage{},
-			}
-		}
+	cfg.Input, cfg.Output, cfg.Timeout = converter.Input, converter.Output, cmp.Or(cfg.Timeout, DefaultTimeout)
+	cfg.Kafka.Logger = cmp.Or(cfg.Kafka.Logger, cfg.Logger)
+	cfg.Kafka.MaxRecordBytes = cmp.Or(cfg.Kafka.MaxRecordBytes, cfg.Input.MaxScratchBytes)
+	topics, err := cfg.TopicSet()
+	if err != nil {
+		return nil, err
 	}
-	w.turns = budget.New(cfg.MemoryLimit, cfg.Convert.MaxScratchBytes)
-	w.buffer.limit = cmp.Or(cfg.MaxBufferedBytes, DefaultMaxBufferedBytes)
 
+	var schemas *registry.Registry
 	if cfg.Registry.URL != "" {
-		if w.registry, err = registry.New(cfg.Registry); err != nil {
-			return nil, err
-		}
-	} else if cfg.Convert.Format.Framed() {
-		return nil, fmt.Errorf("the format %s needs a schema registry URL", cfg.Convert.Format)
+		schemas, err = registry.New(cfg.Registry)
+	} else if cfg.Output.Format.Framed {
+		err = fmt.Errorf("the format %s needs a schema registry URL", cfg.Output.Format.Name)
 	}
-	if w.producer, err = producer.New(cfg.Kafka); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return w, nil
+	producer, err := kafka.New(cfg.Kafka)
+	if err != nil {
+		return nil, err
+	}
+	return &Writer{
+		cfg: cfg, converter: converter, producer: producer,
+		router:      route.NewRouter(topics, cfg.Topics.MaxTopics, cfg.Timeout, producer, schemas, cfg.Output),
+		readHeaders: append(topics.Headers(), otlp.SignalHeader, input.FormatHeader),
+		turns:       budget.New(cfg.MemoryLimit, cfg.Input.MaxScratchBytes),
+		buffer:      buffer{limit: cmp.Or(cfg.MaxBufferedBytes, DefaultMaxBufferedBytes)},
+	}, nil
 }
+
+// Forgotten returns how many messages' progress has been forgotten before they
+// settled. Each is written in full if it comes again.
+func (w *Writer) Forgotten() int64 { return w.archive.Forgotten() }
 
 // Ticket returns a stream's claim on the memory for large payloads.
 func (w *Writer) Ticket() *budget.Ticket { return w.turns.Ticket() }
@@ -161,7 +143,7 @@ func (w *Writer) BufferedBytes() int64 { return w.buffer.inUse() }
 // ProbeDeadLetters reports why dead letters could not be written now, or nil.
 // It writes and creates nothing.
 func (w *Writer) ProbeDeadLetters(ctx context.Context) error {
-	_, err := w.producer.Inspect(ctx, w.cfg.DeadLetterTopic)
+	_, err := w.producer.Inspect(ctx, w.router.DeadLetter)
 	return err
 }
 

@@ -61,8 +61,8 @@ func New(cfg Config) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Registry{subject: cmp.Or(cfg.Subject, "{topic}"), lookupOnly: cfg.LookupOnly, ids: maps.Clone(cfg.IDs)}
-	if strings.ContainsAny(r.subjectFor("", ""), "{}") {
+	r := &Registry{subject: cmp.Or(cfg.Subject, DefaultSubject), lookupOnly: cfg.LookupOnly, ids: maps.Clone(cfg.IDs)}
+	if strings.ContainsAny(Subject(r.subject, "", ""), "{}") {
 		return nil, fmt.Errorf("schema subject %q: only {topic} and {signal} may stand in braces", cfg.Subject)
 	}
 	if r.client, err = sr.NewClient(append(options, cfg.Options...)...); err != nil {
@@ -116,12 +116,16 @@ func (r *Registry) id(ctx context.Context, topic, signal string, s Schema) (int,
 	if err != nil {
 		return 0, err
 	}
-	registered, err := r.ensure(ctx, r.subjectFor(topic, signal), body)
+	registered, err := r.ensure(ctx, Subject(r.subject, topic, signal), body)
 	return registered.ID, err
 }
 
-func (r *Registry) subjectFor(topic, signal string) string {
-	return strings.NewReplacer("{topic}", topic, "{signal}", signal).Replace(r.subject)
+// DefaultSubject applies where Config.Subject is empty.
+const DefaultSubject = "{topic}"
+
+// Subject fills in a template of subjects.
+func Subject(template, topic, signal string) string {
+	return strings.NewReplacer("{topic}", topic, "{signal}", signal).Replace(template)
 }
 
 func (r *Registry) body(ctx context.Context, s Schema) (sr.Schema, error) {

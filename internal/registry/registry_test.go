@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/otelsink/otelsink/internal/registry"
-	"github.com/otelsink/otelsink/internal/registry/registrytest"
+	"github.com/otelsink/otelsink/internal/testkit/registrytest"
 	otelv1 "github.com/otelsink/otelsink/proto/redpanda/otel/v1"
 )
 

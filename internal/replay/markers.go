@@ -11,9 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
-	"github.com/otelsink/otelsink/internal/topic"
-	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/producer"
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/route"
 )
 
 // A marker is the hash of a key in the marker topic.
@@ -35,7 +35,7 @@ func doneMarker(key []byte) *kgo.Record {
 
 // progressMarker says what is left of a letter. Its value is a JSON list of
 // extents. It is nil if nothing was written.
-func progressMarker(key []byte, remaining []convert.Extent) *kgo.Record {
+func progressMarker(key []byte, remaining otlp.Set) *kgo.Record {
 	const mostExtents = 10_000 // so that it fits a record; the rest is written again
 	if len(remaining) > mostExtents {
 		remaining[mostExtents-1].To = remaining[len(remaining)-1].To
@@ -44,14 +44,14 @@ func progressMarker(key []byte, remaining []convert.Extent) *kgo.Record {
 	switch {
 	case len(remaining) == 0: // the acknowledgements came late
 		return doneMarker(key)
-	case remaining[0] == convert.Everything:
+	case remaining[0] == otlp.Everything:
 		return nil
 	}
 	value, _ := json.Marshal(remaining) // numbers cannot fail
 	return &kgo.Record{Key: key, Value: value}
 }
 
-func (s *Store) markerTopic() string { return s.cfg.DeadLetterTopic + topic.ReplayedSuffix }
+func (s *Store) markerTopic() string { return s.cfg.Topics.DeadLetter + route.ReplayedSuffix }
 
 // Replayed reports whether a replay before Open delivered the letter.
 func (s *Store) Replayed(e *deadletter.Entry) bool {
@@ -60,7 +60,7 @@ func (s *Store) Replayed(e *deadletter.Entry) bool {
 }
 
 // remaining returns what an earlier replay left of the letter, or nil for all of it.
-func (s *Store) remaining(e *deadletter.Entry) []convert.Extent {
+func (s *Store) remaining(e *deadletter.Entry) otlp.Set {
 	return s.markers[sha256.Sum256(markerKey(e))]
 }
 
@@ -70,7 +70,7 @@ func (s *Store) readMarkers(ctx context.Context) error {
 		return err
 	}
 	return s.reader.Read(ctx, ranges, func(r *kgo.Record) error {
-		var remaining []convert.Extent
+		var remaining otlp.Set
 		switch key := sha256.Sum256(r.Key); {
 		case r.Value == nil:
 			delete(s.markers, key)
@@ -87,7 +87,7 @@ func (s *Store) readMarkers(ctx context.Context) error {
 func (s *Store) prepareMarkers(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
 	defer cancel()
-	admin, err := producer.New(s.cfg.Kafka)
+	admin, err := kafka.New(s.cfg.Kafka)
 	if err != nil {
 		return err
 	}

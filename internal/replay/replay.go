@@ -12,7 +12,7 @@ import (
 
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/delivery"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/otlp"
 )
 
 // An Outcome is what a replay did with an entry.
@@ -98,7 +98,7 @@ func (s *Store) Replay(ctx context.Context, opts Options) error {
 	defer stopWriting()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, stopWriting) })()
 
-	r := &replayer{Options: opts, store: s, writer: writer, output: deadletter.OutputOf(cfg.Convert), writing: writing}
+	r := &replayer{Options: opts, store: s, writer: writer, output: deadletter.OutputOf(cfg.Output), writing: writing}
 	err = s.Each(ctx, opts.Filter, func(e *deadletter.Entry) error { return r.take(ctx, e) })
 	if err == nil {
 		err = r.flush(ctx)
@@ -171,7 +171,7 @@ func (r *replayer) queue(ctx context.Context, e *deadletter.Entry) (err error) {
 	}
 	m := &delivery.Message{ID: e.MessageID, Value: e.Value, Headers: maps.Clone(e.MessageHeaders), Replay: true, Topic: e.Topic, Only: r.store.remaining(e)}
 	if e.Signal != "" {
-		m.Headers[convert.SignalHeader] = e.Signal
+		m.Headers[otlp.SignalHeader] = e.Signal
 	}
 	r.batch, r.bytes = append(r.batch, pending{entry: e, message: m}), r.bytes+e.Size
 	return nil
@@ -179,34 +179,41 @@ func (r *replayer) queue(ctx context.Context, e *deadletter.Entry) (err error) {
 
 // flush tries the batch until each letter is settled.
 func (r *replayer) flush(ctx context.Context) error {
-	r.bytes = 0
-	err := r.try(ctx)
-	for pause := 50 * time.Millisecond; err == nil && len(r.batch) > 0; pause = min(2*pause, 2*time.Second) {
-		started := time.Now()
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+	if ctx.Err() != nil || len(r.batch) == 0 {
+		return ctx.Err()
+	}
+	var err error
+	var lastTry time.Time
+	r.writer.Deliver(ctx, r.writing, r.messages(), func(results []*delivery.Result) []*delivery.Message {
+		if !lastTry.IsZero() {
+			r.RetryFor -= time.Since(lastTry)
 		}
-		r.RetryFor -= time.Since(started)
-		started = time.Now()
-		err = r.try(ctx)
-		r.RetryFor -= time.Since(started)
+		lastTry = time.Now()
+		err = r.judge(results)
+		if err != nil {
+			return nil
+		}
+		return r.messages()
+	})
+	r.bytes = 0
+	if err == nil && len(r.batch) > 0 {
+		return ctx.Err()
 	}
 	return err
 }
 
-// try sends the batch once, and leaves in it the letters to try again.
-func (r *replayer) try(ctx context.Context) error {
-	if err := ctx.Err(); err != nil || len(r.batch) == 0 {
-		return err
-	}
-	batch := r.writer.Batch(r.writing)
+func (r *replayer) messages() (messages []*delivery.Message) {
 	for _, p := range r.batch {
-		batch.Add(p.message)
+		messages = append(messages, p.message)
 	}
+	return messages
+}
+
+// judge reports the results of one try, and leaves in the batch the letters to try again.
+func (r *replayer) judge(results []*delivery.Result) error {
 	var again []pending
 	var delivered []*kgo.Record
-	for i, result := range batch.Wait() {
+	for i, result := range results {
 		p := r.batch[i]
 		p.result = result
 		switch e := p.entry; {

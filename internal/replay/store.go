@@ -12,17 +12,19 @@ import (
 
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/delivery"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/route"
 )
 
 // A Store is a dead-letter topic as it was at Open, with the markers of earlier
 // replays. It is for one goroutine. Each wait for Kafka ends after Config.Timeout.
 type Store struct {
 	cfg     delivery.Config
-	reader  *Reader
+	reader  *kafka.Reader
 	client  *kgo.Client // writes markers
-	ranges  []Range
-	markers map[marker][]convert.Extent // what is left of each marked letter; nil if nothing
+	ranges  []kafka.Range
+	markers map[marker]otlp.Set // what is left of each marked letter; nil if nothing
 }
 
 // A Filter selects entries. Its zero value selects all.
@@ -40,9 +42,9 @@ func (f Filter) selects(e *deadletter.Entry) bool {
 // Open notes where the dead-letter topic ends and reads the markers. It writes
 // and creates nothing, and a missing topic is empty. Call Close afterwards.
 func Open(ctx context.Context, cfg delivery.Config) (*Store, error) {
-	cfg.DeadLetterTopic = cmp.Or(cfg.DeadLetterTopic, delivery.DefaultDeadLetterTopic)
+	cfg.Topics.DeadLetter = cmp.Or(cfg.Topics.DeadLetter, route.DefaultDeadLetterTopic)
 	cfg.Timeout = cmp.Or(cfg.Timeout, delivery.DefaultTimeout)
-	reader, err := NewReader(cfg.Kafka.ClientOptions(), cfg.Timeout)
+	reader, err := kafka.NewReader(cfg.Kafka.ClientOptions(), cfg.Timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +58,9 @@ func Open(ctx context.Context, cfg delivery.Config) (*Store, error) {
 		reader.Close()
 		return nil, fmt.Errorf("kafka client: %w", err)
 	}
-	s := &Store{cfg: cfg, reader: reader, client: client, markers: map[marker][]convert.Extent{}}
-	s.ranges, err = reader.Ranges(ctx, cfg.DeadLetterTopic)
-	if slices.ContainsFunc(s.ranges, func(r Range) bool { return r.Start < r.End }) {
+	s := &Store{cfg: cfg, reader: reader, client: client, markers: map[marker]otlp.Set{}}
+	s.ranges, err = reader.Ranges(ctx, cfg.Topics.DeadLetter)
+	if slices.ContainsFunc(s.ranges, func(r kafka.Range) bool { return r.Start < r.End }) {
 		err = s.readMarkers(ctx)
 	}
 	if err != nil {
@@ -85,7 +87,7 @@ func (s *Store) Each(ctx context.Context, filter Filter, visit func(*deadletter.
 	}
 	for _, partition := range s.ranges {
 		var joiner deadletter.Joiner
-		if err := s.reader.Read(ctx, []Range{partition}, func(r *kgo.Record) error { return offer(joiner.Add(r)) }); err != nil {
+		if err := s.reader.Read(ctx, []kafka.Range{partition}, func(r *kgo.Record) error { return offer(joiner.Add(r)) }); err != nil {
 			return err
 		}
 		for _, e := range joiner.Unfinished() {
@@ -103,10 +105,10 @@ func (s *Store) value(ctx context.Context, e *deadletter.Entry) ([]byte, error) 
 	if len(e.Offsets) == 1 {
 		return slices.Clone(e.Value), nil // which frees the rest of its fetch
 	}
-	var parts []Range
+	var parts []kafka.Range
 	for i, offset := range e.Offsets {
 		if i == 0 || offset != e.Offsets[i-1]+1 {
-			parts = append(parts, Range{Topic: s.cfg.DeadLetterTopic, Partition: e.Partition, Start: offset})
+			parts = append(parts, kafka.Range{Topic: s.cfg.Topics.DeadLetter, Partition: e.Partition, Start: offset})
 		}
 		parts[len(parts)-1].End = offset + 1
 	}

@@ -13,8 +13,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/otelsink/otelsink/internal/registry/registrytest"
 	"github.com/otelsink/otelsink/internal/schema"
+	"github.com/otelsink/otelsink/internal/testkit/registrytest"
 	otelv1 "github.com/otelsink/otelsink/proto/redpanda/otel/v1"
 )
 

@@ -3,12 +3,13 @@ package telemetry_test
 import (
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/doctest"
 	"github.com/otelsink/otelsink/internal/telemetry"
+	"github.com/otelsink/otelsink/internal/testkit/doctest"
 )
 
 func TestDocsTables(t *testing.T) {
 	m := telemetry.NewMetrics("test")
-	m.Watch(nil, true)
+	m.Watch(nil)
+	m.WatchDeadLetters(nil)
 	doctest.Generated(t, "../../docs/operate.md", "internal/telemetry/metrics.go", "\n"+m.Table()+"\n")
 }

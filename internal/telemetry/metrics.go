@@ -9,7 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/otelsink/otelsink/internal/delivery"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/ledger"
+	"github.com/otelsink/otelsink/internal/otlp"
 )
 
 // An outcome is a value of the label of that name.
@@ -29,12 +30,12 @@ var outcomeNames = [...]string{"written", "dead_lettered", "dropped", "fallback"
 // values, and every series exists from the start, so that a first event shows
 // as an increase.
 type Metrics struct {
-	registry *prometheus.Registry
+	Registry *prometheus.Registry
 	table    strings.Builder
 
 	messages             [len(outcomeNames)]prometheus.Counter
-	records, bytes       map[convert.Signal]prometheus.Counter
-	deadLetters, dropped map[convert.Reason]prometheus.Counter
+	records, bytes       map[otlp.Signal]prometheus.Counter
+	deadLetters, dropped map[otlp.Reason]prometheus.Counter
 	repairs, retries     prometheus.Counter
 	uncertain            prometheus.Counter
 	latency              prometheus.Histogram
@@ -43,16 +44,16 @@ type Metrics struct {
 
 // NewMetrics declares the metrics.
 func NewMetrics(version string) *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry()}
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m := &Metrics{Registry: prometheus.NewRegistry()}
+	m.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	messages := counters(m, "messages_total", "outcome", outcomeNames[:],
 		"Answers given to Numaflow. A message counts as dead_lettered or dropped if any part of it was, and as failed on each try that fails.")
 	for i, name := range outcomeNames {
 		m.messages[i] = messages[name]
 	}
-	m.records = counters(m, "records_total", "signal", convert.Signals[:], "Records that Kafka has acknowledged.")
-	m.bytes = counters(m, "record_bytes_total", "signal", convert.Signals[:], "Bytes of those records' keys and values, before compression.")
+	m.records = counters(m, "records_total", "signal", otlp.Signals[:], "Records that Kafka has acknowledged.")
+	m.bytes = counters(m, "record_bytes_total", "signal", otlp.Signals[:], "Bytes of those records' keys and values, before compression.")
 	m.deadLetters = counters(m, "dead_letters_total", "reason", delivery.Reasons, "Dead letters that Kafka has acknowledged in full.")
 	m.dropped = counters(m, "dropped_total", "reason", delivery.Reasons, "Payloads and items discarded because ON_INVALID is drop.")
 	m.repairs = m.counter("repairs_total", "Strings in which invalid UTF-8 was replaced.")
@@ -67,31 +68,26 @@ func NewMetrics(version string) *Metrics {
 		"Unix time of the last batch in which a message succeeded on Kafka's acknowledgement; 0 before the first.")))
 	info := prometheus.NewGaugeVec(prometheus.GaugeOpts(m.declare("build_info", "gauge", "`version`", "Always 1.")), []string{"version"})
 	info.WithLabelValues(version).Set(1)
-	m.registry.MustRegister(m.latency, m.lastSuccess, info)
+	m.Registry.MustRegister(m.latency, m.lastSuccess, info)
 	return m
 }
 
-// State is the part of a sink that is read at each scrape.
-type State interface {
-	BufferedBytes() int64
-	DeadLettersWritable() bool
-	Forgotten() int64
-}
-
-// Watch adds the metrics of a sink's state. Call it once.
-func (m *Metrics) Watch(s State, writesDeadLetters bool) {
+// Watch adds the metrics that are read from a writer at each scrape. Call it once.
+func (m *Metrics) Watch(s *delivery.Writer) {
 	forgotten := m.declare("forgotten_messages_total", "counter", "",
 		"Messages whose progress was forgotten before their batch settled. Each is written in full if it comes again.")
-	m.registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts(forgotten), func() float64 { return float64(s.Forgotten()) }))
+	m.Registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts(forgotten), func() float64 { return float64(s.Forgotten()) }))
 	m.gauge("buffered_bytes", "Memory held by records that are waiting for Kafka.", func() float64 { return float64(s.BufferedBytes()) })
-	if writesDeadLetters {
-		m.gauge("dead_letters_writable", "1 if the latest probe found that dead letters can be written, else 0. Absent if ON_INVALID is drop.", func() float64 {
-			if s.DeadLettersWritable() {
-				return 1
-			}
-			return 0
-		})
-	}
+}
+
+// WatchDeadLetters adds the outcome of the latest probe of the dead-letter topic.
+func (m *Metrics) WatchDeadLetters(writable func() bool) {
+	m.gauge("dead_letters_writable", "1 if the latest probe found that dead letters can be written, else 0. Absent if ON_INVALID is drop.", func() float64 {
+		if writable() {
+			return 1
+		}
+		return 0
+	})
 }
 
 // Table returns the declarations as Markdown, for the docs.
@@ -106,12 +102,12 @@ func (m *Metrics) declare(name, kind, labels, help string) prometheus.Opts {
 
 func (m *Metrics) counter(name, help string) prometheus.Counter {
 	c := prometheus.NewCounter(prometheus.CounterOpts(m.declare(name, "counter", "", help)))
-	m.registry.MustRegister(c)
+	m.Registry.MustRegister(c)
 	return c
 }
 
 func (m *Metrics) gauge(name, help string, read func() float64) {
-	m.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts(m.declare(name, "gauge", "", help)), read))
+	m.Registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts(m.declare(name, "gauge", "", help)), read))
 }
 
 func counters[T comparable](m *Metrics, name, label string, values []T, help string) map[T]prometheus.Counter {
@@ -121,7 +117,7 @@ func counters[T comparable](m *Metrics, name, label string, values []T, help str
 	}
 	labels := fmt.Sprintf("`%s`: %s", label, strings.Join(texts, ", "))
 	vec := prometheus.NewCounterVec(prometheus.CounterOpts(m.declare(name, "counter", labels, help)), []string{label})
-	m.registry.MustRegister(vec)
+	m.Registry.MustRegister(vec)
 	series := make(map[T]prometheus.Counter, len(values))
 	for i, v := range values {
 		series[v] = vec.WithLabelValues(texts[i])
@@ -129,12 +125,12 @@ func counters[T comparable](m *Metrics, name, label string, values []T, help str
 	return series
 }
 
-// Retried implements sinker.Observer.
+// Retried counts a message that Numaflow has sent before.
 func (m *Metrics) Retried() { m.retries.Inc() }
 
-// Answered implements sinker.Observer.
+// Answered counts a batch's results.
 func (m *Metrics) Answered(results []*delivery.Result) {
-	var sum delivery.Tally
+	var sum ledger.Tally
 	var outcomes [len(outcomeNames)]int
 	acknowledged := false
 	for _, r := range results {
@@ -151,7 +147,7 @@ func (m *Metrics) Answered(results []*delivery.Result) {
 	for i, n := range outcomes {
 		m.messages[i].Add(float64(n))
 	}
-	for _, s := range convert.Signals {
+	for _, s := range otlp.Signals {
 		m.records[s].Add(float64(sum.Written[s].Records))
 		m.bytes[s].Add(float64(sum.Written[s].Bytes))
 	}

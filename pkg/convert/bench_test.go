@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 

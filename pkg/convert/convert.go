@@ -1,37 +1,20 @@
-// Package convert turns an OTLP payload into one self-contained record per
-// span, metric or log. It knows neither Kafka nor Numaflow.
-//
-// OTLP protobuf bytes are the hub. Every input becomes them and every output
-// comes from them:
-//
-//	gzip, zstd, framing -> OTLP/JSON -> OTLP protobuf -> record protobuf or JSON
-//
-// No struct is ever decoded. Validation and both JSON directions run on one
-// table of fields that is built from the descriptors.
+// Package convert turns an OTLP payload into one self-contained record per span,
+// metric or log, exactly as the sink does. It knows neither Kafka nor Numaflow.
 package convert
 
 import (
-	"cmp"
-	"fmt"
-	"sync"
+	"iter"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/otelsink/otelsink/internal/conversion"
+	"github.com/otelsink/otelsink/internal/input"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/output"
 )
 
-// The limits that apply where Options leaves them zero.
-const (
-	DefaultMaxPayloadBytes = 64 << 20
-	DefaultMaxDepth        = 100
-	DefaultMaxOutputBytes  = 1 << 30
-	DefaultMaxItems        = 1_000_000
-)
-
-// LargestPayload is the most that MaxPayloadBytes and MaxScratchBytes can be, so
-// that every offset fits 32 bits.
-const LargestPayload = 1 << 30
-
-// Options configures a Converter. The zero value writes camelCase JSON and
-// finds each payload's signal by itself.
+// Options configures a Converter. The zero value writes camelCase JSON, finds each
+// payload's signal by itself, and has the sink's default limits.
 type Options struct {
 	Format Format
 	Layout Layout
@@ -39,11 +22,10 @@ type Options struct {
 	SnakeCase bool
 	// Signal, unless Auto, is the only signal accepted.
 	Signal Signal
-	// MaxPayloadBytes limits a payload after decompression.
+	// MaxPayloadBytes limits a payload after decompression. It may be up to 1 GiB.
 	MaxPayloadBytes int
-	// MaxScratchBytes limits each buffer that a payload can grow: the protobuf
-	// that is made from JSON or by repairs, and a row. It is never less than
-	// MaxPayloadBytes, and defaults to DefaultMaxPayloadBytes.
+	// MaxScratchBytes limits each buffer that a payload can grow: the protobuf that
+	// is made from JSON or by repairs, and a row. It is never less than MaxPayloadBytes.
 	MaxScratchBytes int
 	// MaxItems limits the items of one payload.
 	MaxItems int
@@ -53,46 +35,42 @@ type Options struct {
 	MaxOutputBytes int64
 }
 
-// Check returns an error if the options ask for more than a Converter can do.
-func (o Options) Check() error {
-	if max(o.MaxPayloadBytes, o.MaxScratchBytes) > LargestPayload {
-		return fmt.Errorf("MaxPayloadBytes and MaxScratchBytes must be at most %d", LargestPayload)
-	}
-	return nil
-}
-
 // A Converter parses payloads. It is safe for concurrent use.
 type Converter struct {
-	opts     Options
-	payloads sync.Pool
+	options Options
+	stages  *conversion.Converter
 }
 
-// New returns a Converter. It panics on options that Check refuses.
-func New(opts Options) *Converter {
-	if err := opts.Check(); err != nil {
+// New returns a Converter. It panics if a limit is past its stated maximum.
+func New(o Options) *Converter {
+	limits := otlp.Limits{
+		Signal: otlp.Signal(o.Signal), MaxPayloadBytes: o.MaxPayloadBytes, MaxScratchBytes: o.MaxScratchBytes, MaxDepth: o.MaxDepth, MaxItems: o.MaxItems,
+	}
+	stages, err := conversion.New(
+		input.Config{Limits: limits},
+		output.Config{Layout: output.Layouts[o.Layout], Format: output.Formats[o.Format], SnakeCase: o.SnakeCase, MaxBytes: o.MaxOutputBytes},
+	)
+	if err != nil {
 		panic(err)
 	}
-	opts.MaxPayloadBytes = cmp.Or(opts.MaxPayloadBytes, DefaultMaxPayloadBytes)
-	opts.MaxScratchBytes = max(cmp.Or(opts.MaxScratchBytes, DefaultMaxPayloadBytes), opts.MaxPayloadBytes)
-	opts.MaxItems = cmp.Or(opts.MaxItems, DefaultMaxItems)
-	opts.MaxDepth = cmp.Or(opts.MaxDepth, DefaultMaxDepth)
-	opts.MaxOutputBytes = cmp.Or(opts.MaxOutputBytes, DefaultMaxOutputBytes)
-	opts.SnakeCase = opts.SnakeCase || opts.Layout == LayoutTable
-	c := &Converter{opts: opts}
-	c.payloads.New = func() any { return newPayload(c) }
-	return c
+	return &Converter{o, stages}
 }
 
-// Options returns the options in force, with defaults filled in.
-func (c *Converter) Options() Options { return c.opts }
+// Options returns the options that New was given.
+func (c *Converter) Options() Options { return c.options }
 
 // Descriptor returns the message that describes the signal's records.
 func (c *Converter) Descriptor(s Signal) protoreflect.MessageDescriptor {
-	if c.opts.Layout == LayoutTable {
-		return rowShapes[s].row.desc
-	}
-	return shapes[s].record.desc
+	return c.stages.Output.Layout.Message(otlp.Signal(s)).Desc
 }
+
+// hints holds the headers that name each signal.
+var hints = func() (all [otlp.SignalSlots]map[string]string) {
+	for _, s := range otlp.Signals {
+		all[s] = map[string]string{otlp.SignalHeader: s.String()}
+	}
+	return all
+}()
 
 // Parse validates all of data and returns its items. Once it has succeeded,
 // writing the records cannot fail. Every error is an *Error, and the same data
@@ -104,29 +82,64 @@ func (c *Converter) Descriptor(s Signal) protoreflect.MessageDescriptor {
 // Parse never changes data, but the Payload borrows it: the caller must leave
 // it alone until Release.
 func (c *Converter) Parse(data []byte, hint Signal) (*Payload, error) {
-	return c.ParseInTurn(data, hint, nil)
-}
-
-// ParseInTurn is Parse for callers that share memory. It calls awaitTurn, which
-// may block, before it works on a payload of more than SmallPayload bytes. If
-// that returns false, the error has the reason ReasonInterrupted.
-func (c *Converter) ParseInTurn(data []byte, hint Signal, awaitTurn func() bool) (_ *Payload, err error) {
-	defer func() {
-		// The payload's scratch space is in an unknown state, so it is not reused.
-		if r := recover(); r != nil {
-			err = PanicError(r)
-		}
-	}()
-	p := c.payloads.Get().(*payload)
-	p.awaitTurn = awaitTurn
-	if e := p.read(data, hint); e != nil {
-		p.release()
-		return nil, e
+	opened, e := c.stages.Open(input.Message{Value: data, Headers: hints[hint]})
+	if e != nil {
+		return nil, &Error{Reason: Reason(e.Reason), Signal: Signal(e.Signal), Path: e.Path, Cause: e.Cause}
 	}
-	return &Payload{p}, nil
+	return &Payload{opened: opened}, nil
 }
 
-// PanicError describes a panic during conversion as an invalid payload.
-func PanicError(recovered any) *Error {
-	return &Error{Reason: ReasonPanic, Cause: fmt.Sprintf("the converter panicked: %.200q", fmt.Sprint(recovered))}
+// A Payload is a validated payload. It is for one goroutine at a time.
+type Payload struct {
+	opened *conversion.Conversion
+	item   Item
 }
+
+// Len returns the number of items that Items yields.
+func (p *Payload) Len() int { return p.opened.Len }
+
+// Repairs returns the number of strings in which invalid UTF-8 was replaced.
+func (p *Payload) Repairs() int { return p.opened.Repairs() }
+
+// Items yields the items: traces, then metrics, then logs, each in the payload's
+// order. It may be called again, but not from within itself. The Item is valid only
+// until the next one. With LayoutTable, each data point of a metric is an item.
+func (p *Payload) Items() iter.Seq[*Item] {
+	return func(yield func(*Item) bool) {
+		for it := range p.opened.Items() {
+			p.item = Item{Signal(it.Signal), p.opened.Record(it, it.Extent)}
+			if !yield(&p.item) {
+				return
+			}
+		}
+	}
+}
+
+// Release gives the Payload's memory back and ends its loan of the caller's
+// bytes. Neither it nor its items may be used afterwards. Further calls do nothing.
+func (p *Payload) Release() {
+	if p.opened != nil {
+		p.opened.Close()
+		p.opened = nil
+	}
+}
+
+// An Item is one span, metric or log. What its Append methods add is the caller's.
+type Item struct {
+	signal Signal
+	record output.Record
+}
+
+// Signal returns the item's signal.
+func (it *Item) Signal() Signal { return it.signal }
+
+// AppendKey appends the record's key: "<trace ID>/<span ID>" in hex for a span
+// that has a trace ID, the name for a metric, and nothing otherwise.
+func (it *Item) AppendKey(dst []byte) []byte { return it.record.AppendKey(dst) }
+
+// AppendRecord appends the record, without any registry prefix.
+func (it *Item) AppendRecord(dst []byte) []byte { return it.record.AppendValue(dst) }
+
+// Size returns the number of bytes that AppendRecord appends. It takes about as
+// long, but JSON that is far larger than its source is never held in memory.
+func (it *Item) Size() int { return it.record.Size() }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 

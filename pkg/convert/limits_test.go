@@ -1,12 +1,11 @@
 package convert_test
 
 import (
-	"bytes"
 	"errors"
 	"strings"
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -92,26 +91,6 @@ func TestWhatOutgrowsItsBufferIsRefusedAndFitsALargerOne(t *testing.T) {
 	}
 }
 
-func TestOnlyALargePayloadWaitsForItsTurn(t *testing.T) {
-	small := otlptest.Numbered(convert.Logs, 0, 20)
-	large := bytes.Repeat(small, 2*convert.SmallPayload/len(small))
-	plain := func(b []byte) []byte { return b }
-	for name, wrap := range map[string]func([]byte) []byte{"plain": plain, "gzip": otlptest.Gzip, "zstd": otlptest.Zstandard} {
-		c, turns := convert.New(convert.Options{}), 0
-		for i, payload := range [][]byte{small, large, small} {
-			p, err := c.ParseInTurn(wrap(payload), convert.Auto, func() bool { turns++; return true })
-			if err != nil || p.Len() != 20*len(payload)/len(small) || turns != min(i, 1) {
-				t.Fatalf("%s, payload %d: %v after %d turns", name, i, err, turns)
-			}
-			p.Release()
-		}
-		_, err := c.ParseInTurn(wrap(large), convert.Auto, func() bool { return false })
-		if e, ok := errors.AsType[*convert.Error](err); !ok || e.Reason != convert.ReasonInterrupted {
-			t.Errorf("%s without a turn: %v", name, err)
-		}
-	}
-}
-
 func TestASecondReleaseDoesNothing(t *testing.T) {
 	c := convert.New(convert.Options{})
 	parse := func(n int) *convert.Payload {
@@ -127,11 +106,5 @@ func TestASecondReleaseDoesNothing(t *testing.T) {
 	released.Release()
 	if second := parse(3); first.Len() != 2 || second.Len() != 3 {
 		t.Errorf("two open payloads have %d and %d items, want 2 and 3", first.Len(), second.Len())
-	}
-}
-
-func TestAPayloadLimitPastTheMostIsRefused(t *testing.T) {
-	if err := (convert.Options{MaxPayloadBytes: convert.LargestPayload + 1}).Check(); err == nil {
-		t.Error("the options pass")
 	}
 }

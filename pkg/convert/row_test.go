@@ -14,9 +14,9 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/registry/registrytest"
 	"github.com/otelsink/otelsink/internal/schema"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/registrytest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -26,7 +26,7 @@ func TestSizeIsExactForRecordsTooLargeToHold(t *testing.T) {
 			for it := range p.Items() {
 				size := it.Size()
 				if record = it.AppendRecord(record[:0]); size != len(record) {
-					t.Fatalf("%s as %s at %v: Size is %d, but the record has %d bytes", layout, format, it.Extent(), size, len(record))
+					t.Fatalf("%s as %s: Size is %d, but the record has %d bytes", layout, format, size, len(record))
 				}
 			}
 			p.Release()

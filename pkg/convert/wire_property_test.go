@@ -10,7 +10,11 @@ import (
 	metricspb "go.opentelemetry.io/proto/otlp/metrics/v1"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/otelsink/otelsink/internal/otlptest"
+	"github.com/otelsink/otelsink/internal/conversion"
+	stage "github.com/otelsink/otelsink/internal/input"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/output"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -38,56 +42,73 @@ func matchWire(signal convert.Signal, options convert.Options, clean []byte, got
 // checkWire checks all that a payload's items offer against the clean payload.
 func checkWire(p *convert.Payload, signal convert.Signal, options convert.Options, clean []byte) error {
 	var got []otlptest.Record
-	var alone []byte
 	for it := range p.Items() {
 		record := wireRecord(it)
 		if it.Signal() != signal || it.Size() != len(record.Value) {
 			return fmt.Errorf("got %v of Size %d, want %v of %d", it.Signal(), it.Size(), signal, len(record.Value))
 		}
-		got, alone = append(got, record), it.AppendOTLP(alone)
-		if signal == convert.Metrics {
-			if err := checkWireParts(it, options, len(record.Value)*2/3); err != nil {
-				return err
-			}
+		got = append(got, record)
+	}
+	alone, err := checkWireItems(signal, options, clean)
+	return errors.Join(err, matchWire(signal, options, clean, got...), matchWire(signal, options, alone, got...))
+}
+
+// extracted returns an item as a request of its own, as a dead letter holds it.
+func extracted(it *otlp.Item) []byte {
+	var x otlp.Extract
+	x.Add(it)
+	return x.Take()
+}
+
+// checkWireItems divides each metric, and returns the items extracted one by one.
+func checkWireItems(signal convert.Signal, options convert.Options, clean []byte) (alone []byte, err error) {
+	stages, _ := conversion.New(stage.Config{}, output.Config{Format: output.Formats[options.Format], SnakeCase: options.SnakeCase})
+	opened, invalid := stages.Open(stage.Message{Value: clean, Headers: map[string]string{otlp.SignalHeader: signal.String()}})
+	if invalid != nil {
+		return nil, invalid
+	}
+	defer opened.Close()
+	for it := range opened.Items() {
+		alone = append(alone, extracted(it)...)
+		if record := opened.Record(it, it.Extent); signal == convert.Metrics {
+			err = errors.Join(err, checkWireParts(record, options, record.Size()*2/3))
 		}
 	}
-	return errors.Join(matchWire(signal, options, clean, got...), matchWire(signal, options, alone, got...))
+	return alone, err
 }
 
 // checkWireParts checks that a metric's parts fit and hold all its points in order.
-func checkWireParts(it *convert.Item, options convert.Options, limit int) error {
-	metricOf := func(it *convert.Item) (*metricspb.Metric, error) {
+func checkWireParts(it output.Record, options convert.Options, limit int) error {
+	metricOf := func(it output.Record) (*metricspb.Metric, error) {
 		var request metricspb.MetricsData
-		if err := proto.Unmarshal(it.AppendOTLP(nil), &request); err != nil {
+		if err := proto.Unmarshal(extracted(it.Item()), &request); err != nil {
 			return nil, err
 		}
 		return request.ResourceMetrics[0].ScopeMetrics[0].Metrics[0], nil
 	}
 	whole, err := metricOf(it)
-	parts, total := it.Divide(it.Extent(), limit)
-	if err != nil || len(parts) == 1 {
+	parts := it.Divide(limit)
+	if err != nil || parts == nil {
 		return err
 	}
 	joined := &metricspb.Metric{}
-	for _, extent := range parts {
-		part := it.Part(extent)
+	for _, part := range parts {
 		metric, err := metricOf(part)
-		if err = errors.Join(err, matchWire(convert.Metrics, options, part.AppendOTLP(nil), wireRecord(part))); err != nil {
+		if err = errors.Join(err, matchWire(convert.Metrics, options, extracted(part.Item()), otlptest.Record{Key: part.AppendKey(nil), Value: part.AppendValue(nil)})); err != nil {
 			return err
 		}
 		size := part.Size()
-		if again, _ := it.Divide(extent, limit); size > limit && len(again) > 1 {
+		if size > limit && part.Divide(limit) != nil {
 			return fmt.Errorf("a divisible part has %d bytes, over %d", size, limit)
 		}
-		total -= int64(size)
 		joined.Metadata = nil
 		// Merging on the wire keeps a negative zero, which proto.Merge drops.
 		if err := (proto.UnmarshalOptions{Merge: true}).Unmarshal(otlptest.Protobuf(metric), joined); err != nil {
 			return err
 		}
 	}
-	if total < 0 || !proto.Equal(joined, whole) {
-		return fmt.Errorf("the parts differ from the whole, or pass their bound (%d bytes left)", total)
+	if !proto.Equal(joined, whole) {
+		return errors.New("the parts differ from the whole")
 	}
 	return nil
 }

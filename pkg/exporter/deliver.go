@@ -1,24 +1,20 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/ledger"
 	"github.com/otelsink/otelsink/internal/registry"
-	"github.com/otelsink/otelsink/pkg/producer"
-)
-
-const (
-	firstPause   = 10 * time.Millisecond
-	longestPause = time.Second
 )
 
 // deliver tries a payload until it is acknowledged, refused or out of time.
@@ -30,32 +26,25 @@ func (c *core) deliver(ctx context.Context, id string, e *encoder) error {
 	ctx, cancel := context.WithTimeout(ctx, c.writer.Timeout())
 	defer cancel()
 	var (
-		message = &delivery.Message{ID: id, Value: e.b}
-		tally   delivery.Tally
-		earlier error
+		messages      = []*delivery.Message{{ID: id, Value: e.b}}
+		tally         ledger.Tally
+		last, earlier *delivery.Result
+		retrying      bool
 	)
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		batch := c.writer.Batch(ctx)
-		batch.Add(message)
-		result := batch.Wait()[0]
-		tally.Add(&result.Tally)
-		dropped := describeDropped(result.Rejection, tally.Dropped[delivery.ReasonItemTooLarge], e)
-		if result.Outcome != delivery.Failed {
-			return dropped
+	c.writer.Deliver(ctx, ctx, messages, func(results []*delivery.Result) []*delivery.Message {
+		last, earlier = results[0], last
+		tally.Add(&last.Tally)
+		retrying = last.Outcome == delivery.Failed && (ctx.Err() != nil || transient(last.Err))
+		if retrying {
+			return messages
 		}
-		if ctx.Err() == nil && !transient(result.Err) {
-			return errors.Join(result.Err, dropped)
-		}
-		if result.Progress() {
-			pause = firstPause
-		}
-		select {
-		case <-time.After(pause):
-			earlier = result.Err
-		case <-ctx.Done():
-			return errors.Join(describeEnd(ctx, result.Err, earlier), dropped)
-		}
+		return nil
+	})
+	err := last.Err
+	if retrying {
+		err = describeEnd(ctx, err, cmp.Or(earlier, new(delivery.Result)).Err)
 	}
+	return errors.Join(err, describeDropped(last.Rejection, tally.Dropped[delivery.ReasonItemTooLarge], e))
 }
 
 // describeEnd says why the tries ended, and keeps the cause of the one before
@@ -71,7 +60,7 @@ func describeEnd(ctx context.Context, last, earlier error) error {
 	return last
 }
 
-func describeDropped(r *delivery.Rejection, tooLarge int, e *encoder) error {
+func describeDropped(r *ledger.Rejection, tooLarge int, e *encoder) error {
 	switch {
 	case r == nil:
 		return nil
@@ -83,7 +72,7 @@ func describeDropped(r *delivery.Rejection, tooLarge int, e *encoder) error {
 
 // transient reports whether another try could succeed with nobody's help.
 func transient(err error) bool {
-	if errors.Is(err, producer.ErrTopicMissing) {
+	if errors.Is(err, kafka.ErrTopicMissing) {
 		return false
 	}
 	if answer, ok := errors.AsType[*kerr.Error](err); ok {
@@ -95,5 +84,5 @@ func transient(err error) bool {
 	}
 	_, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err)
 	return hungUp || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		errors.Is(err, producer.ErrTooLarge) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, registry.ErrBusy)
+		errors.Is(err, kafka.ErrTooLarge) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, registry.ErrBusy)
 }

@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/instrumentation"
 	"go.opentelemetry.io/otel/sdk/resource"
 
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/otlp"
 )
 
 // An encoder writes SDK data as an OTLP payload, with no structs between. The
@@ -94,13 +94,13 @@ func (e *encoder) openItem(kind, name string) int {
 	return e.open(2)
 }
 
-var errTooDeep = fmt.Errorf("its values nest more than %d messages deep", convert.DefaultMaxDepth)
+var errTooDeep = fmt.Errorf("its values nest more than %d messages deep", otlp.DefaultMaxDepth)
 
 // closeItem ends an item, or takes it back if it has a fault. One that is too
 // deep would make the converter refuse its siblings with it.
 func (e *encoder) closeItem(start int, fault error) {
 	e.close(start)
-	if e.deepest-e.depth > convert.DefaultMaxDepth {
+	if e.deepest-e.depth > otlp.DefaultMaxDepth {
 		fault = errTooDeep
 	}
 	if fault == nil {

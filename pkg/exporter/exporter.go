@@ -17,7 +17,8 @@ import (
 	"sync"
 
 	"github.com/otelsink/otelsink/internal/delivery"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/input"
+	"github.com/otelsink/otelsink/internal/otlp"
 )
 
 // ErrShutdown is wrapped into the error of an export that comes after Shutdown,
@@ -31,7 +32,7 @@ var ErrDropped = errors.New("dropped")
 
 // core is what the three exporters share: an export's life, and their own.
 type core struct {
-	signal      convert.Signal
+	signal      otlp.Signal
 	writer      *delivery.Writer
 	errShutdown error
 
@@ -46,7 +47,7 @@ type runningExport struct {
 	cancel context.CancelCauseFunc
 }
 
-func newCore(signal convert.Signal, errShutdown error, opts []Option) (*core, error) {
+func newCore(signal otlp.Signal, errShutdown error, opts []Option) (*core, error) {
 	cfg, err := newConfig(opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s exporter: %w", signal, err)
@@ -55,10 +56,10 @@ func newCore(signal convert.Signal, errShutdown error, opts []Option) (*core, er
 }
 
 // coreFor replaces what cfg says of input with what suits an exporter.
-func coreFor(signal convert.Signal, errShutdown error, cfg delivery.Config) (*core, error) {
-	cfg.Convert.Signal = signal
-	cfg.Convert.MaxPayloadBytes, cfg.Convert.MaxDepth, cfg.Convert.MaxOutputBytes = maxExportBytes, 0, 0
-	cfg.Convert.MaxItems = math.MaxInt32 // they are in the caller's memory already
+func coreFor(signal otlp.Signal, errShutdown error, cfg delivery.Config) (*core, error) {
+	// The items are in the caller's memory already, and need no decompression.
+	cfg.Input = input.Config{Limits: otlp.Limits{Signal: signal, MaxPayloadBytes: otlp.LargestPayload, MaxItems: math.MaxInt32}}
+	cfg.Output.MaxBytes = 0
 	cfg.OnInvalid, cfg.MaxBufferedBytes = delivery.Drop, maxBufferedBytes
 	writer, err := delivery.New(cfg)
 	if err != nil {

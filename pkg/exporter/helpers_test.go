@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 	"github.com/otelsink/otelsink/pkg/exporter"
 )

@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/instrumentation"
 	sdklog "go.opentelemetry.io/otel/sdk/log"
 
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/otlp"
 )
 
 // A LogExporter writes one record per log, without a key. It is safe for
@@ -21,7 +21,7 @@ var _ sdklog.Exporter = (*LogExporter)(nil)
 // NewLogExporter checks the options and does not touch the network. The
 // caller, or the SDK, must call Shutdown.
 func NewLogExporter(opts ...Option) (*LogExporter, error) {
-	c, err := newCore(convert.Logs, fmt.Errorf("%w (%w)", ErrShutdown, sdklog.ErrExporterShutdown), opts)
+	c, err := newCore(otlp.Logs, fmt.Errorf("%w (%w)", ErrShutdown, sdklog.ErrExporterShutdown), opts)
 	if err != nil {
 		return nil, err
 	}

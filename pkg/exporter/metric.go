@@ -8,7 +8,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/otlp"
 )
 
 // A MetricExporter writes one record per metric, keyed by its name, or several
@@ -20,7 +20,7 @@ var _ sdkmetric.Exporter = (*MetricExporter)(nil)
 // NewMetricExporter checks the options and does not touch the network. The
 // caller, or the SDK, must call Shutdown.
 func NewMetricExporter(opts ...Option) (*MetricExporter, error) {
-	c, err := newCore(convert.Metrics, fmt.Errorf("%w (%w)", ErrShutdown, sdkmetric.ErrExporterShutdown), opts)
+	c, err := newCore(otlp.Metrics, fmt.Errorf("%w (%w)", ErrShutdown, sdkmetric.ErrExporterShutdown), opts)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/otelsink/otelsink/internal/delivery"
-	"github.com/otelsink/otelsink/internal/topic"
+	"github.com/otelsink/otelsink/internal/output"
+	"github.com/otelsink/otelsink/internal/route"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -33,7 +34,8 @@ type Option func(*config)
 
 type config struct {
 	delivery.Config
-	topic string
+	topic  string
+	format SerializationFormat
 }
 
 // WithBrokers sets the seed brokers, each as host:port. It is required.
@@ -55,16 +57,18 @@ func WithTimeout(timeout time.Duration) Option { return func(c *config) { c.Time
 
 // WithSerializationFormat sets the format. The default is SerializationFormatJSON.
 func WithSerializationFormat(format SerializationFormat) Option {
-	return func(c *config) { c.Convert.Format = format }
+	return func(c *config) { c.format = format }
 }
 
 // WithSnakeCaseJSON gives JSON records names like trace_id. The default is
 // camelCase, like traceId.
-func WithSnakeCaseJSON() Option { return func(c *config) { c.Convert.SnakeCase = true } }
+func WithSnakeCaseJSON() Option { return func(c *config) { c.Output.SnakeCase = true } }
 
 // WithTableLayout writes a flat row for each span, log and metric data point, in
 // the package otelsink.table.v1. The default keeps OTLP's nesting.
-func WithTableLayout() Option { return func(c *config) { c.Convert.Layout = convert.LayoutTable } }
+func WithTableLayout() Option {
+	return func(c *config) { c.Output.Layout = output.Layouts[convert.LayoutTable] }
+}
 
 // WithSchemaRegistryURL names the registry in which the first export registers
 // the record's schema. With a plain format, the records stay unframed.
@@ -90,33 +94,30 @@ func WithKafkaOptions(opts ...kgo.Opt) Option {
 	return func(c *config) { c.Kafka.Options = append(c.Kafka.Options, opts...) }
 }
 
-const (
-	maxBufferedBytes = 4 << 20
-	// maxExportBytes is the most that the converter takes. The sink's lower
-	// default guards against decompression, which an export never needs.
-	maxExportBytes = 1 << 30
-)
+const maxBufferedBytes = 4 << 20
 
 func newConfig(opts []Option) (delivery.Config, error) {
 	var c config
 	for _, opt := range opts {
 		opt(&c)
 	}
-	c.TracesTopic, c.MetricsTopic, c.LogsTopic = c.topic, c.topic, c.topic
+	c.Topics.Traces, c.Topics.Metrics, c.Topics.Logs = c.topic, c.topic, c.topic
 	c.Kafka.ClientID = cmp.Or(c.Kafka.ClientID, "otel-kafka-exporter")
 
 	var err error
 	switch {
 	case len(c.Kafka.Brokers) == 0 || slices.Contains(c.Kafka.Brokers, ""):
 		err = errors.New("WithBrokers is required, with a host:port for each broker")
-	case c.topic != "" && !topic.Legal(c.topic):
+	case c.topic != "" && !route.Legal(c.topic):
 		err = fmt.Errorf("WithTopic(%q): want a plain name of up to 249 letters, digits, dots, hyphens and underscores", c.topic)
 	case c.Timeout < 0:
 		err = fmt.Errorf("WithTimeout(%v): must not be negative", c.Timeout)
-	case c.Convert.Format > SerializationFormatSchemaRegistryProtobuf:
-		err = fmt.Errorf("WithSerializationFormat(%d): want one of the SerializationFormat constants", c.Convert.Format)
-	case c.Convert.Format.Framed() && c.Registry.URL == "":
-		err = fmt.Errorf("the format %s needs WithSchemaRegistryURL", c.Convert.Format)
+	case c.format > SerializationFormatSchemaRegistryProtobuf:
+		err = fmt.Errorf("WithSerializationFormat(%d): want one of the SerializationFormat constants", c.format)
+	case c.format.Framed() && c.Registry.URL == "":
+		err = fmt.Errorf("the format %s needs WithSchemaRegistryURL", c.format)
+	default:
+		c.Output.Format = output.Formats[c.format]
 	}
 	return c.Config, err
 }

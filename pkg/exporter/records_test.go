@@ -15,7 +15,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 	"github.com/otelsink/otelsink/pkg/exporter"
 )
@@ -54,7 +54,7 @@ func equalTheSinks(t *testing.T, layout convert.Layout, opts ...exporter.Option)
 		t.Run(format.String(), func(t *testing.T) {
 			rig := sinktest.New(t)
 			cfg := rig.Config(format)
-			cfg.Convert.Layout = layout
+			cfg.Set("LAYOUT", layout)
 			rig.Start(cfg).Dial().Deliver(payloads...)
 			for _, signal := range convert.Signals {
 				topic := rig.Topic(signal) + "-direct"

@@ -2,7 +2,7 @@ package exporter
 
 import (
 	"github.com/otelsink/otelsink/internal/delivery"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/otlp"
 )
 
 // NewSinkTraceExporter returns an exporter that writes spans where and as a sink
@@ -11,7 +11,7 @@ import (
 // own connections and does not touch the network. The caller, or the SDK, must
 // call Shutdown.
 func NewSinkTraceExporter(cfg delivery.Config) (*TraceExporter, error) {
-	c, err := coreFor(convert.Traces, ErrShutdown, cfg)
+	c, err := coreFor(otlp.Traces, ErrShutdown, cfg)
 	if err != nil {
 		return nil, err
 	}

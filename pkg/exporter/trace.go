@@ -8,7 +8,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/otlp"
 )
 
 // A TraceExporter writes one record per span, and keeps each trace on one
@@ -20,7 +20,7 @@ var _ sdktrace.SpanExporter = (*TraceExporter)(nil)
 // NewTraceExporter checks the options and does not touch the network. The
 // caller, or the SDK, must call Shutdown.
 func NewTraceExporter(opts ...Option) (*TraceExporter, error) {
-	c, err := newCore(convert.Traces, ErrShutdown, opts)
+	c, err := newCore(otlp.Traces, ErrShutdown, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/otelsink/otelsink/internal/protolen"
+	rawwire "github.com/otelsink/otelsink/internal/wire"
 )
 
 // wire appends protobuf fields. Methods whose names begin with put always
@@ -38,11 +38,7 @@ func (w *wire) open(n protowire.Number) int {
 
 func (w *wire) close(start int) {
 	w.depth--
-	if size := len(w.b) - start; size < 0x80 {
-		w.b[start-1] = byte(size)
-	} else {
-		w.b = protolen.Widen(w.b, start)
-	}
+	w.b = rawwire.Close(w.b, start)
 }
 
 func (w *wire) putVarint(n protowire.Number, v uint64) {

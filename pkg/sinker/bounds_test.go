@@ -7,9 +7,9 @@ import (
 
 	sinkpb "github.com/numaproj/numaflow-go/pkg/apis/proto/sink/v1"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -17,7 +17,8 @@ func TestHeadersCountTowardsTheOutputLimit(t *testing.T) {
 	t.Parallel()
 	rig := sinktest.New(t)
 	cfg := rig.Config(convert.FormatProtobuf)
-	cfg.Convert.MaxOutputBytes, cfg.CopyHeaders = 1<<20, []string{"note"}
+	cfg.Set("MAX_OUTPUT_BYTES", 1<<20)
+	cfg.Set("COPY_HEADERS", "note")
 	batch := sinktest.Messages(otlptest.Numbered(convert.Logs, 0, 200), otlptest.Numbered(convert.Logs, 200, 2))
 	for i := range batch {
 		batch[i].Headers = map[string]string{"note": strings.Repeat("x", 8<<10)}
@@ -36,7 +37,7 @@ func TestAPayloadThatOutlastsTheTimeoutStillFinishes(t *testing.T) {
 	t.Parallel()
 	rig := sinktest.NewFake(t)
 	cfg := rig.Config(convert.FormatJSON)
-	cfg.Timeout = 40 * time.Millisecond
+	cfg.Set("TIMEOUT", 40*time.Millisecond)
 	slow := `{"body":{"stringValue":"` + strings.Repeat(`\u0001`, 5<<20) + `"}}`
 	payload := otlptest.Gzip([]byte(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[` + slow + `,{"eventName":"good"}]}]}]}`))
 	client, err := numaflowtest.Dial(rig.Ctx, rig.Start(cfg).SocketDir, numaflowtest.Options{MaxRetries: 100})

@@ -15,11 +15,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/sinker"
 )
 
 // A failingBatch has been sent once. Its first message, a span, failed. The
@@ -126,22 +125,11 @@ func TestSuccessesAreRememberedUntilTheBatchSettles(t *testing.T) {
 	}
 }
 
-// answers is an Observer that tells when a batch has ended.
-type answers chan struct{}
-
-func (answers) Retried() {}
-
-func (a answers) Answered(results []*sinker.Result) {
-	if len(results) > 0 {
-		a <- struct{}{}
-	}
-}
-
 func TestStreamBreaksDuringTheFirstTry(t *testing.T) {
 	t.Parallel()
 	rig := sinktest.NewFake(t)
-	cfg, ended := rig.Config(convert.FormatProtobuf), make(answers, 8)
-	cfg.Observer = ended
+	cfg := rig.Config(convert.FormatProtobuf)
+	log := recordLog(&cfg)
 	sink := rig.Start(cfg)
 	// The client retries the span without end.
 	stuck := rig.Cluster.Fault(sinktest.Refusal(rig.Topic(convert.Traces), kerr.NotEnoughReplicas, -1))
@@ -152,7 +140,7 @@ func TestStreamBreaksDuringTheFirstTry(t *testing.T) {
 	go func() { _, _ = stream.Send(ctx, batch) }()
 	eventually(t, rig, "the logs", func() bool { return stuck.Hits() > 1 && len(rig.Read(rig.Topic(convert.Logs))) == 10 })
 	breakStream()
-	<-ended
+	eventually(t, rig, "the end of the batch", func() bool { return log.count("messages failed") > 0 })
 	stuck.Remove()
 	settle(t, rig, sink.Dial(), batch)
 	eachOnce(t, numbers(t, rig, convert.Logs, convert.FormatProtobuf), 10)
@@ -170,7 +158,8 @@ func TestScatteredFailuresAreNotForgotten(t *testing.T) {
 	both := fmt.Sprintf("%s,%s", bytes.TrimSuffix(logs("line", 1), []byte("}")), payload("Spans", spans...)[1:])
 	rig := sinktest.NewFake(t)
 	cfg := rig.Config(convert.FormatProtobuf)
-	cfg.Timeout, cfg.Kafka.Partitions = 2*time.Minute, 16
+	cfg.Set("TIMEOUT", 2*time.Minute)
+	cfg.Set("TOPIC_PARTITIONS", 16)
 	rig.Cluster.Fault(denial(rig.Topic(convert.Traces)))
 	stream := rig.Start(cfg).Dial()
 	batch := sinktest.Messages(slices.Repeat([][]byte{[]byte(both)}, messages)...)

@@ -16,11 +16,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/sinker"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -122,9 +121,9 @@ func denyAfter(rig *sinktest.Rig, topic string, writes int) *kfake.FaultHandle {
 }
 
 // uncompressed has the broker measure the same bytes as the sink.
-func uncompressed(rig *sinktest.Rig, format convert.Format) sinker.Config {
+func uncompressed(rig *sinktest.Rig, format convert.Format) sinktest.Config {
 	cfg := rig.Config(format)
-	cfg.Kafka.Compression = "none"
+	cfg.Set("COMPRESSION", "none")
 	return cfg
 }
 
@@ -133,7 +132,7 @@ type logBook struct {
 	text bytes.Buffer
 }
 
-func recordLog(cfg *sinker.Config) *logBook {
+func recordLog(cfg *sinktest.Config) *logBook {
 	book := new(logBook)
 	cfg.Logger = slog.New(slog.NewTextHandler(book, nil))
 	return book

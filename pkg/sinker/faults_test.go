@@ -13,9 +13,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -28,7 +28,9 @@ func TestSeededFaults(t *testing.T) {
 	rig := sinktest.NewFake(t, kfake.NumBrokers(3))
 	var dropper sinktest.AckDropper
 	cfg := rig.Config(format)
-	cfg.Timeout, cfg.MaxBufferedBytes, cfg.Kafka.Options = 300*time.Millisecond, 4<<20, []kgo.Opt{dropper.Option()}
+	cfg.Set("TIMEOUT", 300*time.Millisecond)
+	cfg.Set("MAX_BUFFERED_BYTES", 4<<20)
+	cfg.KafkaOptions = []kgo.Opt{dropper.Option()}
 	stream := rig.Start(cfg).Dial()
 
 	type batch = []numaflowtest.Message
@@ -125,7 +127,7 @@ func TestUnknowableOutcomeIsWrittenAgain(t *testing.T) {
 			rig := sinktest.NewFake(t)
 			var dropper sinktest.AckDropper
 			cfg := rig.Config(convert.FormatProtobuf)
-			cfg.Kafka.Options = []kgo.Opt{dropper.Option()}
+			cfg.KafkaOptions = []kgo.Opt{dropper.Option()}
 			log := recordLog(&cfg)
 			stream := rig.Start(cfg).Dial()
 			denied := denyAfter(rig, "", 1)
@@ -154,7 +156,8 @@ func TestStallCostsABatchOneTimeout(t *testing.T) {
 	const messages, items = 1000, 5
 	rig := sinktest.NewFake(t)
 	cfg := rig.Config(convert.FormatProtobuf)
-	cfg.Timeout, cfg.MaxBufferedBytes = 300*time.Millisecond, 1<<20
+	cfg.Set("TIMEOUT", 300*time.Millisecond)
+	cfg.Set("MAX_BUFFERED_BYTES", 1<<20)
 	stream := rig.Start(cfg).Dial()
 	payloads := make([][]byte, messages)
 	for i := range payloads {

@@ -9,9 +9,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/registry/registrytest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/registrytest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -90,8 +90,8 @@ func TestFormatsEqualTheOracle(t *testing.T) {
 			t.Parallel()
 			rig := sinktest.New(t)
 			cfg := rig.Config(options.Format)
-			cfg.Convert = options
-			cfg.Kafka.Partitions = 1 // keeps the records in the items' order
+			cfg.Set("JSON_NAMES", map[bool]string{false: "camel", true: "snake"}[options.SnakeCase])
+			cfg.Set("TOPIC_PARTITIONS", 1) // keeps the records in the items' order
 			stream := rig.Start(cfg).Dial()
 			for _, signal := range convert.Signals {
 				want := deliverSamples(t, stream, signal, options)
@@ -110,9 +110,10 @@ func TestPlainFormatWithARegistry(t *testing.T) {
 	for _, format := range []convert.Format{convert.FormatJSON, convert.FormatProtobuf} {
 		rig := sinktest.NewFake(t)
 		cfg := rig.Config(format)
-		cfg.Registry.URL, cfg.Registry.Subject = rig.RegistryURL, "{topic}-value"
-		cfg.Kafka.Partitions = 1
-		want := deliverSamples(t, rig.Start(cfg).Dial(), convert.Logs, cfg.Convert)
+		cfg.Set("SCHEMA_REGISTRY_URL", rig.RegistryURL)
+		cfg.Set("SCHEMA_SUBJECT", "{topic}-value")
+		cfg.Set("TOPIC_PARTITIONS", 1)
+		want := deliverSamples(t, rig.Start(cfg).Dial(), convert.Logs, convert.Options{})
 		compare(t, convert.Logs, format, rig.Read(rig.Topic(convert.Logs)), want)
 		if !rig.Registry.SubjectExists("otel-logs-value") {
 			t.Errorf("%s: no schema was registered", format)

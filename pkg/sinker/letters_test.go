@@ -13,9 +13,9 @@ import (
 	sinksdk "github.com/numaproj/numaflow-go/pkg/sinker"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 	"github.com/otelsink/otelsink/pkg/sinker"
 )
@@ -62,18 +62,19 @@ func TestLargeUnreadablePayloadComesBack(t *testing.T) {
 func TestPoliciesInEveryContainer(t *testing.T) {
 	t.Parallel()
 	for _, container := range []string{"udsink", sinksdk.UDContainerFallbackSink, sinksdk.UDContainerOnSuccessSink} {
-		for name, policy := range map[string]sinker.OnInvalid{"dead-letter": sinker.DeadLetter, "fallback": sinker.Fallback, "drop": sinker.Drop} {
+		for name, policy := range map[string]string{"dead-letter": "dead-letter", "fallback": "fallback", "drop": "drop"} {
 			t.Run(container+"/"+name, func(t *testing.T) {
 				status, letters := sinkpb.Status_SUCCESS, 2
-				if policy == sinker.Drop {
+				if policy == "drop" {
 					letters = 0
-				} else if policy == sinker.Fallback && container == "udsink" {
+				} else if policy == "fallback" && container == "udsink" {
 					status, letters = sinkpb.Status_FALLBACK, 1
 				}
 				rig := sinktest.New(t)
 				rig.CreateTopic(rig.Topic(convert.Logs), 1, limitOf(10_000))
 				cfg := rig.Config(convert.FormatJSON)
-				cfg.ContainerType, cfg.OnInvalid = container, policy
+				cfg.Set("NUMAFLOW_UD_CONTAINER_TYPE", container)
+				cfg.Set("ON_INVALID", policy)
 				stream := rig.Start(cfg).Dial()
 				stream.Expect(status, sinktest.Messages(invalid))
 				stream.Deliver(logsAndOne(3, 20_000))
@@ -89,7 +90,7 @@ func TestUnwritableDeadLetterTopic(t *testing.T) {
 	rig := sinktest.New(t)
 	rig.CreateTopic(rig.Topic(convert.Logs), 1, nil)
 	cfg := rig.Config(convert.FormatJSON)
-	cfg.Kafka.NoCreateTopics = true
+	cfg.Set("CREATE_TOPICS", false)
 	log := recordLog(&cfg)
 	stream := rig.Start(cfg).Dial()
 	eventually(t, rig, "the probe's warning", func() bool { return log.count("dead-letter topic cannot be written") == 1 })
@@ -105,7 +106,7 @@ func TestUnwritableDeadLetterTopic(t *testing.T) {
 func TestBehindTheSDKServer(t *testing.T) {
 	t.Parallel()
 	rig := sinktest.New(t)
-	sink, err := sinker.New(rig.Config(convert.FormatJSON))
+	sink, err := sinker.New(rig.Config(convert.FormatJSON).Config)
 	must(t, err)
 	defer sink.Close(rig.Ctx)
 	dir, err := os.MkdirTemp("", "sdk")

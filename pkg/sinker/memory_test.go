@@ -10,8 +10,8 @@ import (
 	sinkpb "github.com/numaproj/numaflow-go/pkg/apis/proto/sink/v1"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -22,13 +22,13 @@ func paddedLogs(first, n, padding int) []byte {
 func TestThePayloadLimitFollowsTheMemory(t *testing.T) {
 	rig, payload := sinktest.New(t), paddedLogs(0, 30, 100_000)
 	cfg := rig.Config(convert.FormatProtobuf)
-	cfg.MemoryLimit = 32 << 20
+	cfg.Set("NUMAFLOW_MEMORY_LIMIT", 32<<20)
 	rig.Start(cfg).Dial().Deliver(payload)
 	letter := rig.Read(rig.DeadLetterTopic())[0]
 	if text := sinktest.Header(letter, deadletter.HeaderError); !strings.Contains(text, "over 2097152 bytes") || !strings.Contains(text, "container's memory") {
 		t.Errorf("the letter says %q", text)
 	}
-	cfg.MemoryLimit *= 2
+	cfg.Set("NUMAFLOW_MEMORY_LIMIT", 64<<20)
 	rig.Start(cfg).Dial().Deliver(payload)
 	eachOnce(t, numbers(t, rig, convert.Logs, convert.FormatProtobuf), 30)
 }
@@ -37,7 +37,7 @@ func TestStreamsWaitForOneTurnAndNothingIsRefused(t *testing.T) {
 	const streams, logsEach = 4, 50
 	rig := sinktest.New(t)
 	cfg := rig.Config(convert.FormatProtobuf)
-	cfg.MemoryLimit = 256 << 20
+	cfg.Set("NUMAFLOW_MEMORY_LIMIT", 256<<20)
 	sink := rig.Start(cfg)
 	var sending sync.WaitGroup
 	for i := range streams {
@@ -59,7 +59,7 @@ func TestPastAThousandLettersTheRestShareOne(t *testing.T) {
 	const resources = 5000
 	rig := sinktest.New(t)
 	cfg := rig.Config(convert.FormatProtobuf)
-	cfg.LogsTopic += "-{resource.tenant}"
+	cfg.Set("LOGS_TOPIC", cfg.Get("LOGS_TOPIC")+"-{resource.tenant}")
 	rig.Start(cfg).Dial().Deliver(bytes.Repeat(otlptest.Wrap(1, otlptest.Wrap(2, otlptest.Wrap(2, []byte{2 << 3, 9}))), resources))
 	items, reasons := 0, map[string]int{}
 	for _, letter := range rig.Read(rig.DeadLetterTopic()) {

@@ -10,8 +10,8 @@ import (
 	logspb "go.opentelemetry.io/proto/otlp/logs/v1"
 	resourcepb "go.opentelemetry.io/proto/otlp/resource/v1"
 
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 	otelv1 "github.com/otelsink/otelsink/proto/redpanda/otel/v1"
 )

@@ -9,7 +9,7 @@ import (
 
 	sinkpb "github.com/numaproj/numaflow-go/pkg/apis/proto/sink/v1"
 
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -23,7 +23,7 @@ func TestKeysAndPartitions(t *testing.T) {
 	}
 	rig := sinktest.New(t)
 	cfg := rig.Config(convert.FormatProtobuf)
-	cfg.Kafka.Partitions = 12
+	cfg.Set("TOPIC_PARTITIONS", 12)
 	stream := rig.Start(cfg).Dial()
 
 	want := map[convert.Signal]map[string]int32{convert.Traces: {}, convert.Metrics: {}}
@@ -91,7 +91,8 @@ func TestTopicCreationOff(t *testing.T) {
 	rig := sinktest.New(t)
 	topic := rig.Topic(convert.Logs)
 	cfg := rig.Config(convert.FormatJSON)
-	cfg.Kafka.NoCreateTopics, cfg.Timeout = true, time.Second
+	cfg.Set("CREATE_TOPICS", false)
+	cfg.Set("TIMEOUT", time.Second)
 	stream := rig.Start(cfg).Dial()
 
 	batch := sinktest.Messages(logs("a", 4))

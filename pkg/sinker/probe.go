@@ -5,10 +5,6 @@ import (
 	"time"
 )
 
-// DeadLettersWritable reports whether the latest probe found that dead letters
-// could be written. It is false before the first, and with the policy Drop.
-func (s *Sinker) DeadLettersWritable() bool { return s.deadLettersWritable.Load() }
-
 // probeDeadLetters keeps checking the dead-letter topic, so that a fault in it
 // is known before the first bad payload needs it.
 func (s *Sinker) probeDeadLetters(ctx context.Context) {
@@ -16,7 +12,7 @@ func (s *Sinker) probeDeadLetters(ctx context.Context) {
 	retry := firstRetry
 	for {
 		probeCtx, cancel := context.WithTimeout(ctx, timeout)
-		err := s.writer.ProbeDeadLetters(probeCtx)
+		err := s.app.Writer.ProbeDeadLetters(probeCtx)
 		cancel()
 		if ctx.Err() != nil {
 			return
@@ -24,7 +20,7 @@ func (s *Sinker) probeDeadLetters(ctx context.Context) {
 		s.deadLettersWritable.Store(err == nil)
 		wait := every
 		if err != nil {
-			s.log.warn("probe", "the dead-letter topic cannot be written, so the first invalid payload would hold up the sink", "error", err.Error())
+			s.log.Warn("probe", "the dead-letter topic cannot be written, so the first invalid payload would hold up the sink", "error", err.Error())
 			wait, retry = retry, min(2*retry, every)
 		} else if retry != firstRetry {
 			s.cfg.Logger.Info("the dead-letter topic can be written")

@@ -8,9 +8,9 @@ import (
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/wire"
 )
 
 // The fields of sink.v1.SinkRequest that the sink reads:
@@ -24,7 +24,7 @@ const (
 	fieldEOT                                         = 1
 	fieldValue, fieldID, fieldHeaders, fieldMetadata = 2, 5, 6, 7
 	fieldSysMetadata, fieldKeyValue                  = 2, 1
-	fieldMapKey, fieldMapValue                       = 1, 2
+	fieldMapValue                                    = 2
 )
 
 // A request is a SinkRequest that is decoded in place and reused for a whole
@@ -62,41 +62,41 @@ func (r *request) decode(data mem.BufferSlice) error {
 	clear(r.message.Headers)
 	r.message, r.metadata, r.eot = delivery.Message{Headers: r.message.Headers, Given: len(r.bytes) > reusedBytes}, r.metadata[:0], false
 
-	var w walker
-	for outer := r.bytes; w.next(&outer); {
-		switch inner := w.value; w.number {
+	var w wire.Walker
+	for outer := r.bytes; w.Next(&outer); {
+		switch inner := w.Value; w.Number {
 		case fieldRequest:
 			r.decodeRequest(&w, inner)
 		case fieldStatus:
-			for w.next(&inner) {
-				if w.varintNumber == fieldEOT {
-					r.eot = w.varint != 0
+			for w.Next(&inner) {
+				if w.VarintNumber == fieldEOT {
+					r.eot = w.Varint != 0
 				}
 			}
 		}
 	}
-	if w.broken {
+	if w.Broken {
 		return errors.New("the request is not a SinkRequest")
 	}
 	return nil
 }
 
-func (r *request) decodeRequest(w *walker, b []byte) {
-	for w.next(&b) {
-		switch w.number {
+func (r *request) decodeRequest(w *wire.Walker, b []byte) {
+	for w.Next(&b) {
+		switch w.Number {
 		case fieldValue:
-			r.message.Value = w.value
+			r.message.Value = w.Value
 		case fieldID:
-			r.message.ID = string(w.value)
+			r.message.ID = string(w.Value)
 		case fieldHeaders:
 			if r.message.Headers == nil {
 				r.message.Headers = map[string]string{}
 			}
-			name, value := w.mapEntry()
+			name, value := w.MapEntry()
 			both := string(name) + string(value)
 			r.message.Headers[both[:len(name)]] = both[len(name):]
 		case fieldMetadata:
-			r.metadata.decode(w, w.value)
+			r.metadata.decode(w, w.Value)
 		}
 	}
 }
@@ -106,27 +106,27 @@ type metadata []metadataEntry
 
 type metadataEntry struct{ group, key, value []byte }
 
-func (m *metadata) decode(w *walker, b []byte) {
-	for w.next(&b) {
-		if w.number != fieldSysMetadata {
+func (m *metadata) decode(w *wire.Walker, b []byte) {
+	for w.Next(&b) {
+		if w.Number != fieldSysMetadata {
 			continue
 		}
-		entry := w.value
-		group, _ := w.mapEntry()
+		entry := w.Value
+		group, _ := w.MapEntry()
 		// A group replaces an earlier one of its name.
 		*m = slices.DeleteFunc(*m, func(e metadataEntry) bool { return string(e.group) == string(group) })
-		for w.next(&entry) {
-			if w.number == fieldMapValue {
-				m.decodeGroup(w, group, w.value)
+		for w.Next(&entry) {
+			if w.Number == fieldMapValue {
+				m.decodeGroup(w, group, w.Value)
 			}
 		}
 	}
 }
 
-func (m *metadata) decodeGroup(w *walker, group, b []byte) {
-	for w.next(&b) {
-		if w.number == fieldKeyValue {
-			key, value := w.mapEntry()
+func (m *metadata) decodeGroup(w *wire.Walker, group, b []byte) {
+	for w.Next(&b) {
+		if w.Number == fieldKeyValue {
+			key, value := w.MapEntry()
 			*m = append(*m, metadataEntry{group, key, value})
 		}
 	}
@@ -140,62 +140,6 @@ func (m *metadata) Value(group, key string) []byte {
 		}
 	}
 	return nil
-}
-
-// A walker holds the last field read, and whether any was malformed. A field
-// of the wrong wire type is an unknown one, so each type has its own number.
-type walker struct {
-	number       protowire.Number // zero unless the field is length-delimited
-	varintNumber protowire.Number // zero unless it is a varint
-	value        []byte
-	varint       uint64
-	broken       bool
-}
-
-// next moves one field from the front of *b into the walker.
-func (w *walker) next(b *[]byte) bool {
-	if len(*b) == 0 {
-		return false
-	}
-	// Nearly every field has a one-byte tag and a one-byte length.
-	if s := *b; len(s) > 1 && s[0]&0x87 == byte(protowire.BytesType) && s[0] >= 8 && s[1] < 0x80 && int(s[1])+2 <= len(s) {
-		end := 2 + int(s[1])
-		w.number, w.varintNumber, w.value, *b = protowire.Number(s[0]>>3), 0, s[2:end], s[end:]
-		return true
-	}
-	number, wire, n := protowire.ConsumeTag(*b)
-	w.number, w.varintNumber = 0, 0
-	if n >= 0 {
-		switch *b = (*b)[n:]; wire {
-		case protowire.BytesType:
-			w.number = number
-			w.value, n = protowire.ConsumeBytes(*b)
-		case protowire.VarintType:
-			w.varintNumber = number
-			w.varint, n = protowire.ConsumeVarint(*b)
-		default:
-			n = protowire.ConsumeFieldValue(number, wire, *b)
-		}
-	}
-	if n < 0 {
-		w.broken = true
-		return false
-	}
-	*b = (*b)[n:]
-	return true
-}
-
-// mapEntry reads the current field as an entry of a map.
-func (w *walker) mapEntry() (key, value []byte) {
-	for entry := w.value; w.next(&entry); {
-		switch w.number {
-		case fieldMapKey:
-			key = w.value
-		case fieldMapValue:
-			value = w.value
-		}
-	}
-	return key, value
 }
 
 // A codec is gRPC's protobuf codec, except that it decodes a request in place.

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/otelsink/otelsink/internal/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
 )
 
 // FuzzRequest checks that whatever proto.Unmarshal reads is read the same. The

@@ -9,9 +9,8 @@ import (
 
 	sinkpb "github.com/numaproj/numaflow-go/pkg/apis/proto/sink/v1"
 
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/sinker"
 )
 
 // invalid holds a sound log before the place where it is cut off.
@@ -44,7 +43,7 @@ func TestNoSuccessBeforeTheAcknowledgement(t *testing.T) {
 			t.Parallel()
 			rig := sinktest.NewFake(t)
 			cfg := rig.Config(convert.FormatJSON)
-			cfg.Timeout = 200 * time.Millisecond
+			cfg.Set("TIMEOUT", 200*time.Millisecond)
 			stream := rig.Start(cfg).Dial()
 			held, release := rig.HoldProduce()
 
@@ -72,7 +71,7 @@ func TestConcurrentStreams(t *testing.T) {
 	const streams, batches, each = 6, 10, 50
 	rig := sinktest.New(t)
 	cfg := rig.Config(convert.FormatSchemaRegistryProtobuf)
-	cfg.MaxBufferedBytes = 4 << 10 // the streams must take turns at the buffer
+	cfg.Set("MAX_BUFFERED_BYTES", 4<<10) // the streams must take turns at the buffer
 	sink := rig.Start(cfg)
 
 	var sending sync.WaitGroup
@@ -122,10 +121,10 @@ func TestInvalidPayloadIsDeadLettered(t *testing.T) {
 
 func TestInvalidPayloadWithoutDeadLetters(t *testing.T) {
 	t.Parallel()
-	for action, want := range map[sinker.OnInvalid]sinkpb.Status{sinker.Fallback: sinkpb.Status_FALLBACK, sinker.Drop: sinkpb.Status_SUCCESS} {
+	for action, want := range map[string]sinkpb.Status{"fallback": sinkpb.Status_FALLBACK, "drop": sinkpb.Status_SUCCESS} {
 		rig := sinktest.New(t)
 		cfg := rig.Config(convert.FormatJSON)
-		cfg.OnInvalid = action
+		cfg.Set("ON_INVALID", action)
 		stream := rig.Start(cfg).Dial()
 		stream.Expect(want, sinktest.Messages(invalid))
 		stream.Deliver(logs("sound", 1))

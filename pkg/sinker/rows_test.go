@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -14,13 +14,14 @@ func TestRowsArriveInEveryFormat(t *testing.T) {
 	for format := range convert.FormatSchemaRegistryProtobuf + 1 {
 		rig := sinktest.New(t)
 		cfg := rig.Config(format)
-		cfg.Convert.Layout, cfg.Kafka.Partitions = convert.LayoutTable, 1
+		cfg.Set("LAYOUT", convert.LayoutTable)
+		cfg.Set("TOPIC_PARTITIONS", 1)
 		stream := rig.Start(cfg).Dial()
 		for _, signal := range convert.Signals {
 			data := append(otlptest.Protobuf(otlptest.Workload(signal, 1, 20)), otlptest.Protobuf(otlptest.Edge(signal, 3, 0.8))...)
 			stream.Deliver(data)
 			records := rig.Read(rig.Topic(signal))
-			p, err := convert.New(cfg.Convert).Parse(data, signal)
+			p, err := convert.New(convert.Options{Format: format, Layout: convert.LayoutTable}).Parse(data, signal)
 			must(t, err)
 			if len(records) != p.Len() {
 				t.Fatalf("%s as %s: %d rows, want %d", signal, format, len(records), p.Len())
@@ -43,7 +44,7 @@ func TestOversizeRowIsSetAsideAlone(t *testing.T) {
 	rig := sinktest.New(t)
 	rig.CreateTopic(rig.Topic(convert.Metrics), 1, limitOf(10_000))
 	cfg := uncompressed(rig, convert.FormatJSON)
-	cfg.Convert.Layout = convert.LayoutTable
+	cfg.Set("LAYOUT", convert.LayoutTable)
 	rig.Start(cfg).Dial().Deliver(wideGauge("", 200, paddedPoint(999, 20_000), paddedPoint(200, 1)))
 	rows := map[string]bool{}
 	records := rig.Read(rig.Topic(convert.Metrics))

@@ -31,15 +31,15 @@ const (
 
 var filePrefixes = map[string]string{sinksdk.UDContainerFallbackSink: "fb-", sinksdk.UDContainerOnSuccessSink: "ons-"}
 
-// Serve answers Numaflow on its socket in socketDir, whether or not Kafka is
+// Serve answers Numaflow on its socket, whether or not Kafka is
 // up. Once ctx ends it lets Numaflow finish, for up to 15 s, and returns nil.
 // It returns an error if the server stops by itself.
 //
 // It serves numaflow-go's protocol with a receive loop of its own. The SDK's
 // server also works with a Sinker, but it starts a goroutine and builds several
 // maps for each message, which costs more than converting a small one.
-func (s *Sinker) Serve(ctx context.Context, socketDir string) error {
-	prefix := filePrefixes[s.cfg.ContainerType]
+func (s *Sinker) Serve(ctx context.Context) error {
+	socketDir, prefix := s.cfg.SocketDir, filePrefixes[s.cfg.ContainerType]
 	listener, err := listen(filepath.Join(socketDir, prefix+"sink.sock"), filepath.Join(socketDir, prefix+"sinker-server-info"))
 	if err != nil {
 		return fmt.Errorf("cannot serve in %q (SOCKET_DIR): %w", socketDir, err)
@@ -55,7 +55,7 @@ func (s *Sinker) Serve(ctx context.Context, socketDir string) error {
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
-		fail(server.Serve(turnListener{listener, s.writer.Ticket}))
+		fail(server.Serve(turnListener{listener, s.app.Writer.Ticket}))
 	}()
 
 	<-running.Done()
@@ -121,7 +121,7 @@ func (svc *service) SinkFn(stream sinkpb.Sink_SinkFnServer) (err error) {
 
 func (svc *service) batch(stream sinkpb.Sink_SinkFnServer, req *request) error {
 	ctx := stream.Context()
-	batch := svc.sinker.writer.Batch(ctx)
+	batch := svc.sinker.app.Writer.Batch(ctx)
 	conn := connOf(ctx)
 	err := stream.RecvMsg(req)
 	for ; err == nil && !req.eot; err = stream.RecvMsg(req) {

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -17,7 +17,9 @@ func TestEvictedTenantsCostNoSecondGrace(t *testing.T) {
 	t.Parallel()
 	rig := sinktest.NewFake(t, kfake.SeedTopics(1, "otel-logs-shared", "otel-dead-letter"))
 	cfg := byTeam(rig, convert.FormatJSON)
-	cfg.Timeout, cfg.Kafka.NoCreateTopics, cfg.MaxTopics = time.Second, true, 1
+	cfg.Set("TIMEOUT", time.Second)
+	cfg.Set("CREATE_TOPICS", false)
+	cfg.Set("MAX_TOPICS", 1)
 	stream := rig.Start(cfg).Dial()
 	settle(t, rig, stream, sinktest.Messages(teams("x")))
 	settle(t, rig, stream, sinktest.Messages(teams("y")))
@@ -43,7 +45,7 @@ func TestTenantTopicThatRefusesRecords(t *testing.T) {
 			t.Parallel()
 			rig := sinktest.NewFake(t)
 			cfg := byTeam(rig, convert.FormatJSON)
-			cfg.Timeout = grace
+			cfg.Set("TIMEOUT", grace)
 			rig.Cluster.Fault(sinktest.Refusal("otel-logs-bad", refusal, -1))
 			sink := rig.Start(cfg)
 			sink.Options.MaxRetries = 40
@@ -93,9 +95,9 @@ func TestRefusalsSlowerThanTheTimeoutStillSetAnItemAside(t *testing.T) {
 	rig.CreateTopic(rig.Topic(convert.Logs), 1, limitOf(10_000))
 	hideLimits(rig)
 	cfg := uncompressed(rig, convert.FormatProtobuf)
-	cfg.Timeout = 50 * time.Millisecond
+	cfg.Set("TIMEOUT", 50*time.Millisecond)
 	rig.Cluster.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		rig.Cluster.SleepControl(func() { <-time.After(3 * cfg.Timeout) })
+		rig.Cluster.SleepControl(func() { <-time.After(150 * time.Millisecond) })
 		return nil, nil, false
 	})
 	settle(t, rig, rig.Start(cfg).Dial(), sinktest.Messages(logsAndOne(0, 1<<20)))

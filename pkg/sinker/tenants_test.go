@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
-	"github.com/otelsink/otelsink/internal/numaflowtest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -50,7 +50,8 @@ func TestUnavailableTenant(t *testing.T) {
 				t.Parallel()
 				rig := sinktest.NewFake(t, kfake.SeedTopics(1, "otel-logs-a", "otel-dead-letter"))
 				cfg := byTeam(rig, convert.FormatSchemaRegistryJSON)
-				cfg.Timeout, cfg.Kafka.NoCreateTopics = grace, name == "missing"
+				cfg.Set("TIMEOUT", grace)
+				cfg.Set("CREATE_TOPICS", name != "missing")
 				fix := fault(rig)
 				stream := rig.Start(cfg).Dial()
 				settle(t, rig, stream, sinktest.Messages(payload))
@@ -97,8 +98,9 @@ func TestTenantsUnderACLs(t *testing.T) {
 			t.Cleanup(cluster.Close)
 			rig := sinktest.NewFake(t)
 			cfg := byTeam(rig, convert.FormatJSON)
-			cfg.Timeout, cfg.Kafka.Brokers = grace, cluster.ListenAddrs()
-			cfg.Kafka.Options = []kgo.Opt{kgo.SASL(plain.Auth{User: "sink", Pass: "pw"}.AsMechanism())}
+			cfg.Set("TIMEOUT", grace)
+			cfg.Set("BROKERS", strings.Join(cluster.ListenAddrs(), ","))
+			cfg.KafkaOptions = []kgo.Opt{kgo.SASL(plain.Auth{User: "sink", Pass: "pw"}.AsMechanism())}
 			log := recordLog(&cfg)
 			stream, batch := rig.Start(cfg).Dial(), sinktest.Messages(teams("bad"))
 			if len(writable) == 1 {
@@ -126,7 +128,7 @@ func TestGeneralOutageSetsNothingAside(t *testing.T) {
 			t.Parallel()
 			rig := sinktest.NewFake(t)
 			cfg := byTeam(rig, convert.FormatSchemaRegistryJSON)
-			cfg.Timeout = grace
+			cfg.Set("TIMEOUT", grace)
 			stream := rig.Start(cfg).Dial()
 			settle(t, rig, stream, sinktest.Messages(teams("a")))
 			fix, batch := fault(rig), sinktest.Messages(teams("a", "b"))
@@ -159,7 +161,9 @@ func TestUnregisteredTenant(t *testing.T) {
 	rig := sinktest.NewFake(t)
 	cfg := byTeam(rig, convert.FormatSchemaRegistryProtobuf)
 	rig.Start(cfg).Dial().Deliver(teams("-"))
-	cfg.Timeout, cfg.Registry.LookupOnly, cfg.MaxTopics = grace, true, 1
+	cfg.Set("TIMEOUT", grace)
+	cfg.Set("SCHEMA_REGISTER", false)
+	cfg.Set("MAX_TOPICS", 1)
 	stream := rig.Start(cfg).Dial()
 	settle(t, rig, stream, sinktest.Messages(teams("bad")))
 	// Its topic was created, so it keeps its place under the cap.
@@ -171,7 +175,9 @@ func TestMissingAndDeletedTenants(t *testing.T) {
 	t.Parallel()
 	rig := sinktest.NewFake(t, kfake.SeedTopics(1, "otel-logs-a", "otel-logs-shared", "otel-dead-letter"))
 	cfg := byTeam(rig, convert.FormatJSON)
-	cfg.Timeout, cfg.Kafka.NoCreateTopics, cfg.MaxTopics = grace, true, 1
+	cfg.Set("TIMEOUT", grace)
+	cfg.Set("CREATE_TOPICS", false)
+	cfg.Set("MAX_TOPICS", 1)
 	stream := rig.Start(cfg).Dial()
 	settle(t, rig, stream, sinktest.Messages(teams("bad")))
 	settle(t, rig, stream, sinktest.Messages(teams("a"))) // takes the missing one's place

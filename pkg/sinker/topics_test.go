@@ -7,12 +7,10 @@ import (
 	"testing"
 
 	sinkpb "github.com/numaproj/numaflow-go/pkg/apis/proto/sink/v1"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/sinker"
 )
 
 // teams returns a payload with a resource of two logs for each team. A team in
@@ -35,9 +33,9 @@ func teams(names ...string) []byte {
 
 func teamTopic(rig *sinktest.Rig, team string) string { return rig.Topic(convert.Logs) + "-" + team }
 
-func byTeam(rig *sinktest.Rig, format convert.Format) sinker.Config {
+func byTeam(rig *sinktest.Rig, format convert.Format) sinktest.Config {
 	cfg := rig.Config(format)
-	cfg.LogsTopic = teamTopic(rig, "{resource.team:shared}")
+	cfg.Set("LOGS_TOPIC", teamTopic(rig, "{resource.team:shared}"))
 	return cfg
 }
 
@@ -86,8 +84,10 @@ func TestReservedNamesAndTheCap(t *testing.T) {
 	t.Parallel()
 	rig := sinktest.New(t)
 	cfg := rig.Config(convert.FormatJSON)
-	cfg.LogsTopic, cfg.MaxTopics = strings.TrimSuffix(cfg.LogsTopic, "logs")+"{resource.team}", 2
-	cfg.Convert.Signal, cfg.OwnSpans = convert.Logs, true
+	cfg.Set("LOGS_TOPIC", strings.TrimSuffix(cfg.Get("LOGS_TOPIC"), "logs")+"{resource.team}")
+	cfg.Set("MAX_TOPICS", 2)
+	cfg.Set("SIGNAL", convert.Logs)
+	cfg.Set("SPANS_TO_KAFKA", true)
 	rig.Start(cfg).Dial().Deliver(teams("dead-letter", "dead-letter-replayed", "traces", "-", "logs-a", "logs-b", "logs-c", "logs-a"))
 	wantTeams(t, rig, map[string]int{"a": 4, "b": 2, "c": 0})
 	wantReasons(t, rig, map[string]int{"topic_reserved": 3, "topic_invalid": 1, "too_many_topics": 1})
@@ -97,8 +97,9 @@ func TestHeaderTemplatesAndRecordHeaders(t *testing.T) {
 	t.Parallel()
 	rig := sinktest.New(t)
 	cfg := rig.Config(convert.FormatJSON)
-	cfg.LogsTopic, cfg.CopyHeaders = teamTopic(rig, "{header.Team:shared}"), []string{"Region", "env", "absent"}
-	cfg.Headers = []kgo.RecordHeader{{Key: "env", Value: []byte("prod")}}
+	cfg.Set("LOGS_TOPIC", teamTopic(rig, "{header.Team:shared}"))
+	cfg.Set("COPY_HEADERS", "Region,env,absent")
+	cfg.Set("HEADERS", "env=prod")
 	batch := sinktest.Messages(logs("x", 1), logs("x", 1))
 	batch[0].Headers = map[string]string{"TEAM": "a", "region": "eu", "env": "test", "authorization": "secret"}
 	rig.Start(cfg).Dial().Expect(sinkpb.Status_SUCCESS, batch)

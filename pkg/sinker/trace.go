@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/otelsink/otelsink/internal/delivery"
-	"github.com/otelsink/otelsink/pkg/convert"
+	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/pkg/tracectx"
 )
 
@@ -54,7 +54,7 @@ type spanEnder struct {
 func (e *spanEnder) Finished(r *delivery.Result) {
 	attributes := append(make([]attribute.KeyValue, 0, 5),
 		attribute.Int("otelsink.record_count", r.Records), attribute.Int("otelsink.retry_count", e.retries))
-	if r.Signal != convert.Auto {
+	if r.Signal != otlp.Auto {
 		attributes = append(attributes, attribute.String("otelsink.signal", r.Signal.String()))
 	}
 	if r.Topic != "" {

@@ -12,7 +12,7 @@ import (
 	"github.com/otelsink/otelsink/bench/internal/input"
 	"github.com/otelsink/otelsink/bench/internal/plainexport"
 	"github.com/otelsink/otelsink/bench/internal/sdkdata"
-	"github.com/otelsink/otelsink/internal/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
 	"github.com/otelsink/otelsink/pkg/convert"
 	"github.com/otelsink/otelsink/pkg/exporter"
 )

@@ -12,8 +12,8 @@ import (
 
 	"github.com/otelsink/otelsink/bench/internal/input"
 	"github.com/otelsink/otelsink/bench/internal/sdkdata"
-	"github.com/otelsink/otelsink/internal/otlptest"
-	"github.com/otelsink/otelsink/internal/sinktest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/otelsink/otelsink/bench/internal/input"
-	"github.com/otelsink/otelsink/internal/otlptest"
+	"github.com/otelsink/otelsink/internal/testkit/otlptest"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 

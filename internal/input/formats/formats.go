@@ -1,0 +1,8 @@
+// Package formats lists the input formats. It stands apart from package input so
+// that the exporters, which read only OTLP, link none of the others.
+package formats
+
+import "github.com/otelsink/otelsink/internal/input"
+
+// All is every format that the sink reads. The first is the default.
+var All = []input.Format{input.OTLP}

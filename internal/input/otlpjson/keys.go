@@ -1,0 +1,78 @@
+package otlpjson
+
+import (
+	"encoding/binary"
+
+	"github.com/otelsink/otelsink/internal/otlp"
+)
+
+// An object is the keys of one OTLP message.
+type object struct {
+	*otlp.Message
+	members []*member // by the index of the field
+	byKey   map[string]jsonKey
+}
+
+// A member is a field with its name in JSON.
+type member struct {
+	otlp.Field
+	name   string
+	quoted string // `"name":`
+	// head and headMask tell quoted from most others in one comparison.
+	head, headMask uint64
+	object         *object // if the field is a message
+}
+
+// A jsonKey is one spelling of a field.
+type jsonKey struct {
+	*member
+	legacy bool // counts only where no current spelling gave a value
+}
+
+// requests is indexed by signal.
+var requests = func() (all [otlp.SignalSlots]*object) {
+	known := map[*otlp.Message]*object{}
+	for _, s := range otlp.Signals {
+		all[s] = objectOf(otlp.Shapes[s].Request, known)
+	}
+	return all
+}()
+
+// resourcesOf returns the one member of a signal's request.
+func resourcesOf(s otlp.Signal) *member { return requests[s].members[0] }
+
+// legacyKeys gives, by message and field, the names from before OTLP 0.19 and
+// Tempo's name for the outer list.
+var legacyKeys = map[string][]string{
+	"TracesData.resource_spans":     {"batches"},
+	"ResourceSpans.scope_spans":     {"instrumentationLibrarySpans", "instrumentation_library_spans"},
+	"ResourceMetrics.scope_metrics": {"instrumentationLibraryMetrics", "instrumentation_library_metrics"},
+	"ResourceLogs.scope_logs":       {"instrumentationLibraryLogs", "instrumentation_library_logs"},
+	"ScopeSpans.scope":              {"instrumentationLibrary", "instrumentation_library"},
+	"ScopeMetrics.scope":            {"instrumentationLibrary", "instrumentation_library"},
+	"ScopeLogs.scope":               {"instrumentationLibrary", "instrumentation_library"},
+	"ScopeLogs.log_records":         {"logs"},
+}
+
+func objectOf(m *otlp.Message, known map[*otlp.Message]*object) *object {
+	if known[m] != nil {
+		return known[m]
+	}
+	o := &object{Message: m, byKey: map[string]jsonKey{}}
+	known[m] = o
+	for _, f := range m.Fields {
+		mem := &member{Field: *f, name: f.Desc.JSONName(), quoted: `"` + f.Desc.JSONName() + `":`}
+		var head [8]byte
+		length := copy(head[:], mem.quoted)
+		mem.head, mem.headMask = binary.LittleEndian.Uint64(head[:]), ^uint64(0)>>(64-8*length)
+		if f.Msg != nil {
+			mem.object = objectOf(f.Msg, known)
+		}
+		o.members = append(o.members, mem)
+		o.byKey[mem.name], o.byKey[string(f.Desc.Name())] = jsonKey{member: mem}, jsonKey{member: mem}
+		for _, key := range legacyKeys[string(m.Desc.Name()+"."+f.Desc.Name())] {
+			o.byKey[key] = jsonKey{member: mem, legacy: true}
+		}
+	}
+	return o
+}

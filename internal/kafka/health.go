@@ -1,0 +1,111 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// health watches the clients for what they retry in silence.
+type health struct {
+	log       *slog.Logger
+	trouble   atomic.Pointer[trouble]
+	ackLostAt atomic.Int64 // Unix nanoseconds
+}
+
+type trouble struct {
+	err error
+	at  time.Time
+}
+
+func (h *health) note(err error) {
+	if !errors.Is(err, context.Canceled) && !errors.Is(err, kgo.ErrClientClosed) {
+		h.trouble.Store(&trouble{err, time.Now()})
+	}
+}
+
+func (h *health) ackLostSince(t time.Time) bool { return h.ackLostAt.Load() >= t.UnixNano() }
+
+// OnBrokerConnect implements kgo.HookBrokerConnect.
+func (h *health) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+	if err != nil {
+		h.note(err)
+	}
+}
+
+// OnBrokerE2E implements kgo.HookBrokerE2E.
+func (h *health) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) {
+	if key == int16(kmsg.Produce) && e2e.Err() != nil {
+		h.ackLostAt.Store(time.Now().UnixNano())
+		h.note(e2e.Err())
+	}
+}
+
+// Level implements kgo.Logger. The debug log is the only place where franz-go
+// tells of a broker's answer that it retries.
+func (*health) Level() kgo.LogLevel { return kgo.LogLevelDebug }
+
+// retried lists the answers to a write that franz-go retries without end, and
+// whether the records may be in the log all the same.
+var retried = map[*kerr.Error]bool{
+	kerr.RequestTimedOut: true, kerr.NotEnoughReplicasAfterAppend: true,
+	kerr.NotEnoughReplicas: false, kerr.NotLeaderForPartition: false, kerr.KafkaStorageError: false,
+}
+
+// Log implements kgo.Logger.
+func (h *health) Log(level kgo.LogLevel, msg string, keyvals ...any) {
+	if level <= kgo.LogLevelWarn {
+		h.log.Debug("kafka client: "+msg, keyvals...)
+	}
+	if msg != "produced" || len(keyvals) == 0 {
+		return
+	}
+	outcome, _ := keyvals[len(keyvals)-1].(string)
+	if !strings.Contains(outcome, "(") {
+		return
+	}
+	for answer, uncertain := range retried {
+		if strings.Contains(outcome, "("+answer.Message+":") {
+			h.note(answer)
+			if uncertain {
+				h.ackLostAt.Store(time.Now().UnixNano())
+			}
+		}
+	}
+}
+
+// Trouble returns the latest failure since the given time that the producer is
+// retrying by itself, with its fix, or nil. It explains a wait.
+func (p *Producer) Trouble(since time.Time) error {
+	if t := p.health.trouble.Load(); t != nil && !t.at.Before(since) {
+		return withFix(t.err)
+	}
+	return nil
+}
+
+func (p *Producer) explain(topic string, err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		if cause := p.Trouble(time.Now().Add(-loadTimeout)); cause != nil {
+			return &TopicError{topic, cause}
+		}
+	}
+	return &TopicError{topic, withFix(err)}
+}
+
+// A TopicError is a failure to use one topic.
+type TopicError struct {
+	Topic string
+	Err   error
+}
+
+func (e *TopicError) Error() string { return fmt.Sprintf("topic %q: %v", e.Topic, e.Err) }
+func (e *TopicError) Unwrap() error { return e.Err }

@@ -1,0 +1,277 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// fetchBytes bounds a fetch before inflation. Kafka sends a larger batch alone.
+	fetchBytes = 1 << 20
+	// largestBatch bounds a batch after inflation.
+	largestBatch = 128 << 20
+	// fetchPause is the time between tries at a fetch.
+	fetchPause = 250 * time.Millisecond
+)
+
+// errNoRecords is a fetch that brought nothing, as one from a new leader may.
+var errNoRecords = errors.New("the partition ends earlier than it did")
+
+// A Range is the offsets of a partition from Start up to, but without, End.
+type Range struct {
+	Topic      string
+	Partition  int32
+	Start, End int64
+}
+
+// After returns the parts of ranges that come after the ends of earlier ones.
+func After(ranges, earlier []Range) []Range {
+	ends := map[Range]int64{}
+	for _, r := range earlier {
+		ends[Range{Topic: r.Topic, Partition: r.Partition}] = r.End
+	}
+	ranges = slices.Clone(ranges)
+	for i, r := range ranges {
+		ranges[i].Start = max(r.Start, ends[Range{Topic: r.Topic, Partition: r.Partition}])
+	}
+	return ranges
+}
+
+// A Reader reads ranges of any partitions with one client, and joins no
+// consumer group. It is for one goroutine.
+//
+// It makes its own fetch requests, because franz-go's consumer inflates a whole
+// fetch at once, however far it was compressed. A Reader inflates one batch at
+// a time.
+type Reader struct {
+	client       *kgo.Client
+	decompressor kgo.Decompressor
+	timeout      time.Duration
+	// topics is kept until a fetch fails, since asking for it again may mean
+	// waiting for a broker that does not answer.
+	topics map[string]kadm.TopicDetail
+}
+
+// NewReader returns a Reader whose every wait for Kafka ends after timeout. It
+// does not touch the network. Call Close afterwards.
+func NewReader(opts []kgo.Opt, timeout time.Duration) (*Reader, error) {
+	client, err := kgo.NewClient(append(slices.Clip(opts),
+		kgo.MaxDecompressBatchBytes(largestBatch), kgo.MetadataMinAge(fetchPause))...)
+	if err != nil {
+		return nil, fmt.Errorf("kafka client: %w", err)
+	}
+	decompressor := client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
+	return &Reader{client: client, decompressor: decompressor, timeout: timeout, topics: map[string]kadm.TopicDetail{}}, nil
+}
+
+// Close releases the connections.
+func (r *Reader) Close() { r.client.Close() }
+
+// UseLiveBrokers replaces the Reader's first addresses with those that the
+// cluster lists now, and returns them for other clients. A client keeps going
+// back to its first addresses, and waits 10 s or more each time for a frozen broker
+// that the cluster has long stopped listing.
+func (r *Reader) UseLiveBrokers(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	cluster, err := kadm.NewClient(r.client).BrokerMetadata(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("no answer in %s", r.timeout)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reaching Kafka: %w (fix: check BROKERS, and the TLS and SASL settings)", err)
+	}
+	var addresses []string
+	for _, broker := range cluster.Brokers {
+		addresses = append(addresses, net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))))
+	}
+	return addresses, r.client.UpdateSeedBrokers(addresses...)
+}
+
+// Ranges returns what each partition of a topic holds now, by partition. A
+// missing topic has no partitions.
+func (r *Reader) Ranges(ctx context.Context, topic string) ([]Range, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	err := r.findLeaders(ctx, topic)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, readError(topic, err)
+	}
+	admin := kadm.NewClient(r.client)
+	starts, err := admin.ListStartOffsets(ctx, topic)
+	if err = cmp.Or(err, starts.Error()); err != nil {
+		return nil, readError(topic, err)
+	}
+	ends, err := admin.ListEndOffsets(ctx, topic)
+	if err = cmp.Or(err, ends.Error()); err != nil {
+		return nil, readError(topic, err)
+	}
+	var ranges []Range
+	for _, p := range slices.Sorted(maps.Keys(ends[topic])) {
+		ranges = append(ranges, Range{topic, p, starts[topic][p].Offset, ends[topic][p].Offset})
+	}
+	return ranges, nil
+}
+
+// Read calls visit for each record of each range in turn, and stops at its first
+// error. Records that have been deleted are passed over. visit may call Read. A
+// record that it keeps holds its whole batch in memory.
+func (r *Reader) Read(ctx context.Context, ranges []Range, visit func(*kgo.Record) error) error {
+	for _, left := range ranges {
+		for left.Start < left.End {
+			if err := r.readSome(ctx, &left, visit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// readSome visits what one fetch brings of left, and moves left past it.
+func (r *Reader) readSome(ctx context.Context, left *Range, visit func(*kgo.Record) error) error {
+	start := left.Start
+	batches, err := r.fetch(ctx, left)
+	if err != nil {
+		return cmp.Or(ctx.Err(), readError(left.Topic, err))
+	}
+	for _, batch := range batches {
+		if err := r.readBatch(ctx, left, batch, visit); err != nil {
+			return err
+		}
+	}
+	if left.Start == start {
+		return fmt.Errorf("reading topic %q at %d/%d: the broker sent only earlier records", left.Topic, left.Partition, start)
+	}
+	return nil
+}
+
+// readBatch visits the records of a batch that are in left, and moves left past them.
+func (r *Reader) readBatch(ctx context.Context, left *Range, batch []byte, visit func(*kgo.Record) error) error {
+	if left.Start >= left.End {
+		return nil
+	}
+	opts := kgo.ProcessFetchPartitionOpts{Topic: left.Topic, Partition: left.Partition, Offset: left.Start}
+	read, next := kgo.ProcessFetchPartition(opts, &kmsg.FetchResponseTopicPartition{Partition: left.Partition, RecordBatches: batch}, r.decompressor, nil)
+	if errors.Is(read.Err, kgo.ErrMaxDecompress) {
+		read.Err = fmt.Errorf("its batch inflates to more than the limit of %d MiB", largestBatch>>20)
+	}
+	if read.Err != nil {
+		return fmt.Errorf("reading topic %q at %d/%d: %w", left.Topic, left.Partition, left.Start, read.Err)
+	}
+	for _, record := range read.Records {
+		if record.Offset >= left.End {
+			break
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := visit(record); err != nil {
+			return err
+		}
+	}
+	left.Start = next
+	return nil
+}
+
+// fetch returns the first batches of left, still compressed. It follows a
+// leader that moves, and moves left past whatever has been deleted.
+func (r *Reader) fetch(ctx context.Context, left *Range) ([][]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	for {
+		batches, err := r.fetchOnce(ctx, *left)
+		if errors.Is(err, kerr.OffsetOutOfRange) {
+			starts, _ := kadm.NewClient(r.client).ListStartOffsets(ctx, left.Topic) // a failure leaves err to be reported
+			if start := starts[left.Topic][left.Partition].Offset; start > left.Start {
+				left.Start = start
+				return nil, nil
+			}
+		}
+		if refusal, ok := errors.AsType[*kerr.Error](err); err == nil || ok && !refusal.Retriable {
+			return batches, err
+		}
+		delete(r.topics, left.Topic)
+		select {
+		case <-time.After(fetchPause):
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
+}
+
+func (r *Reader) fetchOnce(ctx context.Context, left Range) ([][]byte, error) {
+	if _, known := r.topics[left.Topic]; !known {
+		if err := r.findLeaders(ctx, left.Topic); err != nil {
+			return nil, err
+		}
+	}
+	topic := r.topics[left.Topic]
+	partition, ok := topic.Partitions[left.Partition]
+	if !ok || partition.Leader < 0 {
+		return nil, kerr.LeaderNotAvailable
+	}
+
+	wanted := kmsg.NewFetchRequestTopicPartition()
+	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = left.Partition, left.Start, fetchBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.MaxBytes = fetchBytes
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: left.Topic, TopicID: topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
+	response, err := request.RequestWith(ctx, r.client.Broker(int(partition.Leader)))
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
+		return nil, cmp.Or(kerr.ErrorForCode(response.ErrorCode), errNoRecords)
+	}
+	answer := response.Topics[0].Partitions[0]
+	batches := wholeBatches(answer.RecordBatches)
+	if len(batches) == 0 {
+		return nil, cmp.Or(kerr.ErrorForCode(answer.ErrorCode), errNoRecords)
+	}
+	return batches, nil
+}
+
+func (r *Reader) findLeaders(ctx context.Context, topic string) error {
+	topics, err := kadm.NewClient(r.client).ListTopics(ctx, topic)
+	if err = cmp.Or(err, topics.Error()); err != nil {
+		return err
+	}
+	r.topics[topic] = topics[topic]
+	return nil
+}
+
+// wholeBatches cuts a fetch into batches. Kafka may cut the last one short,
+// which is then left out.
+func wholeBatches(fetched []byte) (batches [][]byte) {
+	// A batch begins with its first offset and the length of the rest.
+	const lengthAt, restAt = 8, 12
+	for len(fetched) >= restAt {
+		size := restAt + int64(binary.BigEndian.Uint32(fetched[lengthAt:]))
+		if size > int64(len(fetched)) {
+			break
+		}
+		batches = append(batches, fetched[:size])
+		fetched = fetched[size:]
+	}
+	return batches
+}
+
+func readError(topic string, err error) error {
+	return fmt.Errorf("reading topic %q: %w (fix: check BROKERS, and that the account has Read on the topic)", topic, err)
+}

@@ -1,0 +1,77 @@
+package otlp
+
+import (
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/otelsink/otelsink/internal/wire"
+)
+
+// This file names protobuf that is recognisable but is not an OTLP request that
+// the sink can read. It runs only on payloads that are refused or blemished anyway.
+
+// Foreign returns the error for a payload that holds something else.
+func Foreign(what string) *Error { return Errorf(ReasonNotOTLP, "the payload holds %s", what) }
+
+// Errors about JSON and about protobuf share these words.
+const (
+	WhatProfiles  = "OTLP profiles; only traces, metrics and logs are read"
+	WhatSplit     = "a record that is already split; send the OTLP request that it came from"
+	RetiredAdvice = "a form that OTLP has retired; send gauge, sum, histogram, exponentialHistogram or summary"
+)
+
+// retiredFields names the numbers that Metric once had for its data.
+var retiredFields = map[protowire.Number]string{4: "int_gauge", 6: "int_sum", 8: "int_histogram"}
+
+// retiredField names the well-formed field that b begins with, if it holds a
+// metric's data in a retired form.
+func retiredField(b []byte) string {
+	tag, value, _ := wire.ConsumeField(b)
+	if num, typ := protowire.DecodeTag(tag); typ == protowire.BytesType && len(value) > 0 {
+		return retiredFields[num]
+	}
+	return ""
+}
+
+// nameForeignProtobuf recognises profiles and split records, or returns nil.
+func nameForeignProtobuf(s *scanner, b []byte) *Error {
+	// A profiles request alone has a second field, a dictionary with a table of strings.
+	const dictionary, stringTable = 2, 5
+	if hasDelimited(firstDelimited(b, dictionary), stringTable) {
+		return Foreign(WhatProfiles)
+	}
+	if !hasDelimited(b, 1) && !hasDelimited(b, 3) {
+		return nil
+	}
+	for _, signal := range Signals {
+		record := Shapes[signal].Record
+		if r := s.scan(record, b, 0); r.fault == faultNone && r.unknown+r.badText == 0 && !r.irregular {
+			const lastEnvelopeField = 4
+			for i := 0; i < len(b); {
+				tag, _, end := wire.FieldAt(b, i)
+				i = end
+				if tag>>3 > lastEnvelopeField {
+					return Foreign(WhatSplit)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func hasDelimited(b []byte, want protowire.Number) bool { return firstDelimited(b, want) != nil }
+
+// firstDelimited returns a length-delimited field of untrusted bytes, or nil.
+func firstDelimited(b []byte, want protowire.Number) []byte {
+	for len(b) > 0 {
+		num, typ, n := protowire.ConsumeField(b)
+		if n < 0 {
+			break
+		}
+		if num == want && typ == protowire.BytesType {
+			_, value, _ := wire.ConsumeField(b)
+			return value
+		}
+		b = b[n:]
+	}
+	return nil
+}

@@ -1,0 +1,23 @@
+package output
+
+import (
+	"encoding/hex"
+
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/wire"
+)
+
+// appendKey appends "<trace ID>/<span ID>" in hex for a span that has a trace ID,
+// the name for a metric, and nothing otherwise.
+func appendKey(dst []byte, it *otlp.Item) []byte {
+	switch it.Signal {
+	case otlp.Traces:
+		if traceID := wire.Find(it.Body, otlp.SpanTraceID.Tag); len(traceID) > 0 {
+			dst = append(hex.AppendEncode(dst, traceID), '/')
+			return hex.AppendEncode(dst, wire.Find(it.Body, otlp.SpanSpanID.Tag))
+		}
+	case otlp.Metrics:
+		return append(dst, it.Name()...)
+	}
+	return dst
+}
