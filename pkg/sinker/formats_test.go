@@ -113,7 +113,7 @@ func TestPlainFormatWithARegistry(t *testing.T) {
 		cfg.Set("SCHEMA_REGISTRY_URL", rig.RegistryURL)
 		cfg.Set("SCHEMA_SUBJECT", "{topic}-value")
 		cfg.Set("TOPIC_PARTITIONS", 1)
-		want := deliverSamples(t, rig.Start(cfg).Dial(), convert.Logs, convert.Options{})
+		want := deliverSamples(t, rig.Start(cfg).Dial(), convert.Logs, convert.Options{Format: format})
 		compare(t, convert.Logs, format, rig.Read(rig.Topic(convert.Logs)), want)
 		if !rig.Registry.SubjectExists("otel-logs-value") {
 			t.Errorf("%s: no schema was registered", format)

@@ -86,7 +86,7 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		`otelsink_retries_total`:                           1,
 		`otelsink_ack_latency_seconds_count`:               3,
 		`otelsink_dead_letters_writable`:                   1,
-		`go_gc_gomemlimit_bytes`:                           9e8 + 16<<20, // and the ballast
+		`go_gc_gomemlimit_bytes`:                           7.5e8 + 16<<20, // and the ballast
 	} {
 		if value, ok := got[name]; !ok || value != want {
 			t.Errorf("%s = %v (served: %v), want %v", name, value, ok, want)
