@@ -73,7 +73,8 @@ func (in source) message(ctx context.Context) (numaflowtest.Message, error) {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			return m, pathErr.Err // the caller names the file
 		}
-		if m.Value = data; !m.Fits() {
+		m.Value = data
+		if !m.Fits() {
 			return m, errTooLarge
 		}
 		return m, err

@@ -51,10 +51,12 @@ func serializeSchema(resp *http.Response) error {
 	var reply map[string]any
 	if json.Unmarshal(body, &reply) == nil && reply["schemaType"] == "PROTOBUF" {
 		text, _ := reply["schema"].(string)
-		if reply["schema"], err = descriptorOf(text); err != nil {
+		reply["schema"], err = descriptorOf(text)
+		if err != nil {
 			return err
 		}
-		if body, err = json.Marshal(reply); err != nil {
+		body, err = json.Marshal(reply)
+		if err != nil {
 			return err
 		}
 	}

@@ -70,13 +70,16 @@ func (r *rig) start(ctx context.Context, environ []string, log *slog.Logger) err
 	if err := r.tracePlatform(ctx, environ, log); err != nil {
 		return err
 	}
-	if r.cfg, err = config.Load(environ, log); err != nil {
+	r.cfg, err = config.Load(environ, log)
+	if err != nil {
 		return err
 	}
-	if r.topics, err = r.cfg.TopicSet(); err != nil {
+	r.topics, err = r.cfg.TopicSet()
+	if err != nil {
 		return err
 	}
-	if r.converter, err = conversion.New(r.cfg.Input, r.cfg.Output); err != nil {
+	r.converter, err = conversion.New(r.cfg.Input, r.cfg.Output)
+	if err != nil {
 		return err
 	}
 	err = r.withReader(func(reader *kafka.Reader) error {

@@ -174,7 +174,8 @@ func (c *checker) mechanism(name string) (mechanism sasl.Mechanism) {
 	}
 	if name == mskIAM {
 		var err error
-		if mechanism, err = auth.MSKIAM(); err != nil {
+		mechanism, err = auth.MSKIAM()
+		if err != nil {
 			c.fail("sasl-mechanism", "%v", err)
 		}
 	}

@@ -195,7 +195,8 @@ func (t *Reader) escape() bool {
 	t.Pos += len(`\u0000`)
 	if utf16.IsSurrogate(r) {
 		low, _ := t.codeUnit()
-		if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+		r = utf16.DecodeRune(r, low)
+		if r == utf8.RuneError {
 			// Half a pair is invalid text, to be repaired and counted like any other.
 			t.scratch = append(t.scratch, 0xff)
 			return true
@@ -273,7 +274,8 @@ func (t *Reader) Skip() bool {
 		switch c := t.Peek(); c {
 		case '{', '[':
 			closing := c + 2 // in ASCII, for both kinds
-			if entered = t.Open(c, closing); entered {
+			entered = t.Open(c, closing)
+			if entered {
 				t.nesting = append(t.nesting, closing)
 			}
 			if len(t.nesting) > deepestSkipped {

@@ -37,7 +37,8 @@ func SplitAttribute(b []byte) (key, value []byte, ok bool) {
 	if second+2 > len(b) || second+2+int(b[second+1]) != len(b) || b[1]|b[second+1] >= 0x80 {
 		return nil, nil, false
 	}
-	if key, value = b[2:second], b[second+2:]; b[0] == ValueTag {
+	key, value = b[2:second], b[second+2:]
+	if b[0] == ValueTag {
 		return value, key, b[second] == KeyTag && len(key) >= 2
 	}
 	return key, value, b[0] == KeyTag && b[second] == ValueTag && len(value) >= 2

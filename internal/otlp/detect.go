@@ -217,7 +217,8 @@ func (p *Payload) settleUndecided() *Error {
 		}
 		merged, from = append(merged, p.owned[s][from:at.after]...), at.after
 		var e *Error
-		if merged, e = p.normalizer.appendRegular(merged, Shapes[s].Request, run); e != nil {
+		merged, e = p.normalizer.appendRegular(merged, Shapes[s].Request, run)
+		if e != nil {
 			return e
 		}
 	}

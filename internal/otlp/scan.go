@@ -95,7 +95,8 @@ func (s *scanner) message(m *Message, b []byte, depth int) bool {
 		i++
 		if tag >= 0x80 {
 			var n int
-			if tag, n = protowire.ConsumeVarint(b[at:]); n < 0 {
+			tag, n = protowire.ConsumeVarint(b[at:])
+			if n < 0 {
 				return s.fail(faultTag, b[at:])
 			}
 			i = at + n
@@ -134,7 +135,8 @@ func (s *scanner) message(m *Message, b []byte, depth int) bool {
 			i += 1 + len(value)
 		} else {
 			var n int
-			if value, n = protowire.ConsumeBytes(b[i:]); n < 0 {
+			value, n = protowire.ConsumeBytes(b[i:])
+			if n < 0 {
 				s.fail(faultTruncated, b[at:])
 				return s.within(f, b[:at], tag)
 			}

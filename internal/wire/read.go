@@ -110,7 +110,8 @@ func (r Region) Of(b []byte) []byte { return b[r.Start:r.End] }
 // ConsumeField reads one well-formed field, known or not. The value comes
 // without its length.
 func ConsumeField(b []byte) (tag uint64, value []byte, n int) {
-	if tag, _ = VarintAt(b, 0); protowire.Type(tag&7) == protowire.StartGroupType {
+	tag, _ = VarintAt(b, 0)
+	if protowire.Type(tag&7) == protowire.StartGroupType {
 		_, _, n = protowire.ConsumeField(b)
 		return tag, nil, n
 	}

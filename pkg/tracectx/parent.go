@@ -48,7 +48,8 @@ func Parent(metadata Metadata, headers map[string]string) (parent, link trace.Sp
 	if metadata != nil {
 		for _, group := range [...]string{GroupUDF, GroupVertex} {
 			if value := metadata.Value(group, Traceparent); len(value) > 0 {
-				if parent = fromGroup(value, metadata.Value(group, Tracestate)); parent.IsValid() {
+				parent = fromGroup(value, metadata.Value(group, Tracestate))
+				if parent.IsValid() {
 					break
 				}
 			}

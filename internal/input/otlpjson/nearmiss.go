@@ -34,7 +34,8 @@ func fold(key []byte) string {
 	if len(key) > longestUnrepaired {
 		return ""
 	}
-	if key = bytes.ToValidUTF8(key, []byte("\uFFFD")); len(key) > longest {
+	key = bytes.ToValidUTF8(key, []byte("\uFFFD"))
+	if len(key) > longest {
 		return ""
 	}
 	return strings.ToLower(strings.ReplaceAll(string(key), "_", ""))

@@ -42,11 +42,13 @@ func (r *Reader) number(f *member) bool {
 		return true
 	case c == '"':
 		var ok bool
-		if text, ok = r.Quoted(); !ok {
+		text, ok = r.Quoted()
+		if !ok {
 			return false
 		}
 	default:
-		if text = r.NumberText(); text == nil {
+		text = r.NumberText()
+		if text == nil {
 			if f.Kind == otlp.KindEnum {
 				return r.Expected("a number or a name")
 			}
@@ -75,7 +77,8 @@ func parseNumber(f *member, text []byte) (v uint64, problem string) {
 		return 0, "expected a number or a name such as " + string(values.Get(1).Name()) + ", found an unknown name"
 	}
 	digits, negative := bytes.CutPrefix(text, []byte{'-'})
-	if v, problem = parseMagnitude(digits); problem != "" {
+	v, problem = parseMagnitude(digits)
+	if problem != "" {
 		return 0, problem
 	}
 	limits := integerRanges[f.Kind]

@@ -80,7 +80,8 @@ func newMapping(from, to *otlp.Message, prefix protoreflect.Name) *mapping {
 	for i, f := range from.Fields {
 		name, ok := renamed[string(from.Desc.Name()+"."+f.Desc.Name())]
 		if !ok {
-			if name, ok = renamed[string(f.Desc.Name())]; !ok {
+			name, ok = renamed[string(f.Desc.Name())]
+			if !ok {
 				name = f.Desc.Name()
 			}
 		}
