@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/otelsink/otelsink/internal/registry"
 )
 
 // timeout bounds a dial or an HTTP request.
@@ -104,18 +106,5 @@ func (t TLS) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (t TLS) httpClient() *http.Client {
-	return &http.Client{Transport: t, Timeout: timeout, CheckRedirect: stayEncrypted}
-}
-
-// stayEncrypted refuses a redirect from https to http, on which net/http would
-// send a host's credentials again, in the clear.
-func stayEncrypted(next *http.Request, before []*http.Request) error {
-	const mostRedirects = 10 // as net/http has it
-	if before[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
-		return errors.New("a redirect from https to http is not followed")
-	}
-	if len(before) >= mostRedirects {
-		return fmt.Errorf("stopped after %d redirects", mostRedirects)
-	}
-	return nil
+	return &http.Client{Transport: t, Timeout: timeout, CheckRedirect: registry.StayEncrypted}
 }

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -65,7 +66,10 @@ func New(cfg Config) (*Registry, error) {
 	if strings.ContainsAny(Subject(r.subject, "", ""), "{}") {
 		return nil, fmt.Errorf("schema subject %q: only {topic} and {signal} may stand in braces", cfg.Subject)
 	}
-	if r.client, err = sr.NewClient(append(options, cfg.Options...)...); err != nil {
+	const timeout = 5 * time.Second // as in the client that this one replaces
+	options = append(options, sr.HTTPClient(&http.Client{Timeout: timeout, CheckRedirect: StayEncrypted}))
+	r.client, err = sr.NewClient(append(options, cfg.Options...)...)
+	if err != nil {
 		return nil, fmt.Errorf("schema registry client: %w", err)
 	}
 	return r, nil
