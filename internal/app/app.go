@@ -12,8 +12,9 @@ import (
 
 	"github.com/otelsink/otelsink/internal/config"
 	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/sdkexport"
 	"github.com/otelsink/otelsink/internal/telemetry"
-	"github.com/otelsink/otelsink/pkg/exporter"
 )
 
 // An App is the parts of one sink. They are safe for concurrent use.
@@ -32,7 +33,7 @@ type App struct {
 func New(cfg delivery.Config, getenv func(string) string, spans []sdktrace.SpanExporter) (*App, error) {
 	tracing := telemetry.TracingFromEnv(getenv, cfg.Logger)
 	if cfg.Topics.OwnSpans && !tracing.Disabled {
-		toKafka, err := exporter.NewSinkTraceExporter(cfg)
+		toKafka, err := sdkexport.New(otlp.Traces, sdkexport.ErrShutdown, cfg)
 		if err != nil {
 			return nil, err
 		}

@@ -4,8 +4,8 @@ import (
 	"io"
 	"testing"
 
+	"github.com/otelsink/otelsink/internal/sdkexport"
 	"github.com/otelsink/otelsink/pkg/convert"
-	"github.com/otelsink/otelsink/pkg/exporter"
 )
 
 // BenchmarkEncode times the step from SDK data to OTLP bytes, against the
@@ -14,7 +14,11 @@ func BenchmarkEncode(b *testing.B) {
 	const items = 512
 	data := requests(b, items, nil)
 	peer := official(b, func(io.Reader) error { return nil })
-	bySignal := map[convert.Signal]any{convert.Traces: data.spans, convert.Metrics: data.metrics, convert.Logs: data.logs}
+	bySignal := map[convert.Signal]func(*sdkexport.Encoder){
+		convert.Traces:  func(e *sdkexport.Encoder) { e.Spans(data.spans) },
+		convert.Metrics: func(e *sdkexport.Encoder) { e.Metrics(data.metrics) },
+		convert.Logs:    func(e *sdkexport.Encoder) { e.Logs(data.logs) },
+	}
 	for _, signal := range convert.Signals {
 		run := func(name string, encode func(*testing.B)) {
 			b.Run(signal.String()+"/"+name, func(b *testing.B) {
@@ -26,6 +30,10 @@ func BenchmarkEncode(b *testing.B) {
 			})
 		}
 		run("official", func(b *testing.B) { must(b, peer.export(b.Context(), signal, data)) })
-		run("direct", func(*testing.B) { exporter.Encode(bySignal[signal]) })
+		run("direct", func(*testing.B) {
+			e := sdkexport.NewEncoder()
+			bySignal[signal](e)
+			e.Release()
+		})
 	}
 }

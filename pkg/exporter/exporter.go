@@ -9,141 +9,129 @@ package exporter
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"math"
-	"strconv"
-	"sync"
 
-	"github.com/otelsink/otelsink/internal/delivery"
-	"github.com/otelsink/otelsink/internal/input"
+	sdklog "go.opentelemetry.io/otel/sdk/log"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
 	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/sdkexport"
 )
 
 // ErrShutdown is wrapped into the error of an export that comes after Shutdown,
 // or that Shutdown cut short. For metrics and logs, so is the SDK's own
 // ErrExporterShutdown.
-var ErrShutdown = errors.New("the exporter is shut down")
+var ErrShutdown = sdkexport.ErrShutdown
 
 // ErrDropped is wrapped into the error of an export with items that can never
 // be written, such as one too large for the topic.
-var ErrDropped = errors.New("dropped")
+var ErrDropped = sdkexport.ErrDropped
 
-// core is what the three exporters share: an export's life, and their own.
-type core struct {
-	signal      otlp.Signal
-	writer      *delivery.Writer
-	errShutdown error
-
-	mu      sync.Mutex
-	closed  bool
-	lastID  uint64
-	running map[uint64]runningExport
-}
-
-type runningExport struct {
-	done   chan struct{}
-	cancel context.CancelCauseFunc
-}
-
-func newCore(signal otlp.Signal, errShutdown error, opts []Option) (*core, error) {
+func newCore(signal otlp.Signal, errShutdown error, opts []Option) (*sdkexport.Exporter, error) {
 	cfg, err := newConfig(opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s exporter: %w", signal, err)
 	}
-	return coreFor(signal, errShutdown, cfg)
+	return sdkexport.New(signal, errShutdown, cfg)
 }
 
-// coreFor replaces what cfg says of input with what suits an exporter.
-func coreFor(signal otlp.Signal, errShutdown error, cfg delivery.Config) (*core, error) {
-	// The items are in the caller's memory already, and need no decompression.
-	cfg.Input = input.Config{Limits: otlp.Limits{Signal: signal, MaxPayloadBytes: otlp.LargestPayload, MaxItems: math.MaxInt32}}
-	cfg.Output.MaxBytes = 0
-	cfg.OnInvalid, cfg.MaxBufferedBytes = delivery.Drop, maxBufferedBytes
-	writer, err := delivery.New(cfg)
+// A TraceExporter writes one record per span, and keeps each trace on one
+// partition. It is safe for concurrent use.
+type TraceExporter struct{ core *sdkexport.Exporter }
+
+var _ sdktrace.SpanExporter = (*TraceExporter)(nil)
+
+// NewTraceExporter checks the options and does not touch the network. The
+// caller, or the SDK, must call Shutdown.
+func NewTraceExporter(opts ...Option) (*TraceExporter, error) {
+	c, err := newCore(otlp.Traces, ErrShutdown, opts)
 	if err != nil {
-		return nil, fmt.Errorf("%s exporter: %w", signal, err)
+		return nil, err
 	}
-	return &core{signal: signal, writer: writer, errShutdown: errShutdown, running: map[uint64]runningExport{}}, nil
+	return &TraceExporter{c}, nil
 }
 
-// export delivers the payload that encode writes.
-func (c *core) export(ctx context.Context, encode func(*encoder)) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	id, end, err := c.begin(cancel)
+// ExportSpans blocks until Kafka has acknowledged the spans, or returns why not.
+func (x *TraceExporter) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpan) error {
+	return x.core.ExportSpans(ctx, spans)
+}
+
+// ForceFlush waits until the exports under way have returned, or ctx ends. The
+// exporter holds nothing back between exports.
+func (x *TraceExporter) ForceFlush(ctx context.Context) error { return x.core.Flush(ctx) }
+
+// Shutdown refuses further exports, waits for unacknowledged records until ctx
+// or the exporter's timeout ends, and closes the connections. Later calls do nothing.
+func (x *TraceExporter) Shutdown(ctx context.Context) error { return x.core.Shutdown(ctx) }
+
+// A MetricExporter writes one record per metric, keyed by its name, or several
+// where the points do not fit in one. It is safe for concurrent use.
+type MetricExporter struct{ core *sdkexport.Exporter }
+
+var _ sdkmetric.Exporter = (*MetricExporter)(nil)
+
+// NewMetricExporter checks the options and does not touch the network. The
+// caller, or the SDK, must call Shutdown.
+func NewMetricExporter(opts ...Option) (*MetricExporter, error) {
+	c, err := newCore(otlp.Metrics, fmt.Errorf("%w (%w)", ErrShutdown, sdkmetric.ErrExporterShutdown), opts)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer end()
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	e := newEncoder()
-	defer e.release()
-	encode(e)
-	if err := errors.Join(c.deliver(ctx, id, e), e.leftOut()); err != nil {
-		return fmt.Errorf("export %s to Kafka: %w", c.signal, err)
-	}
-	return nil
+	return &MetricExporter{c}, nil
 }
 
-// begin makes an export known to flush and shutdown until end is called.
-func (c *core) begin(cancel context.CancelCauseFunc) (messageID string, end func(), err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed {
-		return "", nil, c.errShutdown
-	}
-	c.lastID++
-	id, done := c.lastID, make(chan struct{})
-	c.running[id] = runningExport{done, cancel}
-	return strconv.FormatUint(id, 10), func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.running, id)
-		close(done)
-	}, nil
+// Temporality returns the SDK's default, which is cumulative.
+func (*MetricExporter) Temporality(kind sdkmetric.InstrumentKind) metricdata.Temporality {
+	return sdkmetric.DefaultTemporalitySelector(kind)
 }
 
-func (c *core) flush(ctx context.Context) error {
-	c.mu.Lock()
-	closed, running := c.closed, maps.Clone(c.running)
-	c.mu.Unlock()
-	if closed {
-		return nil
-	}
-	return await(ctx, running)
+// Aggregation returns the SDK's default, which a view overrides.
+func (*MetricExporter) Aggregation(kind sdkmetric.InstrumentKind) sdkmetric.Aggregation {
+	return sdkmetric.DefaultAggregationSelector(kind)
 }
 
-func (c *core) shutdown(ctx context.Context) error {
-	c.mu.Lock()
-	closed, running := c.closed, maps.Clone(c.running)
-	c.closed = true
-	c.mu.Unlock()
-	if closed {
-		return nil
-	}
-	// The producer never gives up on the records of an export that timed out,
-	// so a context without a deadline needs one.
-	limited, cancel := context.WithTimeout(ctx, c.writer.Timeout())
-	defer cancel()
-	if await(limited, running) != nil {
-		for _, export := range running {
-			export.cancel(c.errShutdown)
-		}
-	}
-	c.writer.Close(limited)
-	return limited.Err()
+// Export blocks until Kafka has acknowledged the metrics, or returns why not.
+// It neither changes nor keeps them.
+func (x *MetricExporter) Export(ctx context.Context, metrics *metricdata.ResourceMetrics) error {
+	return x.core.Export(ctx, func(e *sdkexport.Encoder) { e.Metrics(metrics) })
 }
 
-func await(ctx context.Context, running map[uint64]runningExport) error {
-	for _, export := range running {
-		select {
-		case <-export.done:
-		case <-ctx.Done():
-		}
+// ForceFlush waits until the exports under way have returned, or ctx ends. The
+// exporter holds nothing back between exports.
+func (x *MetricExporter) ForceFlush(ctx context.Context) error { return x.core.Flush(ctx) }
+
+// Shutdown refuses further exports, waits for unacknowledged records until ctx
+// or the exporter's timeout ends, and closes the connections. Later calls do nothing.
+func (x *MetricExporter) Shutdown(ctx context.Context) error { return x.core.Shutdown(ctx) }
+
+// A LogExporter writes one record per log, without a key. It is safe for
+// concurrent use.
+type LogExporter struct{ core *sdkexport.Exporter }
+
+var _ sdklog.Exporter = (*LogExporter)(nil)
+
+// NewLogExporter checks the options and does not touch the network. The
+// caller, or the SDK, must call Shutdown.
+func NewLogExporter(opts ...Option) (*LogExporter, error) {
+	c, err := newCore(otlp.Logs, fmt.Errorf("%w (%w)", ErrShutdown, sdklog.ErrExporterShutdown), opts)
+	if err != nil {
+		return nil, err
 	}
-	return ctx.Err()
+	return &LogExporter{c}, nil
 }
+
+// Export blocks until Kafka has acknowledged the logs, or returns why not. It
+// neither changes nor keeps them.
+func (x *LogExporter) Export(ctx context.Context, records []sdklog.Record) error {
+	return x.core.Export(ctx, func(e *sdkexport.Encoder) { e.Logs(records) })
+}
+
+// ForceFlush waits until the exports under way have returned, or ctx ends. The
+// exporter holds nothing back between exports.
+func (x *LogExporter) ForceFlush(ctx context.Context) error { return x.core.Flush(ctx) }
+
+// Shutdown refuses further exports, waits for unacknowledged records until ctx
+// or the exporter's timeout ends, and closes the connections. Later calls do nothing.
+func (x *LogExporter) Shutdown(ctx context.Context) error { return x.core.Shutdown(ctx) }

@@ -94,8 +94,6 @@ func WithKafkaOptions(opts ...kgo.Opt) Option {
 	return func(c *config) { c.Kafka.Options = append(c.Kafka.Options, opts...) }
 }
 
-const maxBufferedBytes = 4 << 20
-
 func newConfig(opts []Option) (delivery.Config, error) {
 	var c config
 	for _, opt := range opts {

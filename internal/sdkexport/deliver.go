@@ -1,4 +1,4 @@
-package exporter
+package sdkexport
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ import (
 
 // deliver tries a payload until it is acknowledged, refused or out of time.
 // Each try sends only what is still missing.
-func (c *core) deliver(ctx context.Context, id string, e *encoder) error {
+func (c *Exporter) deliver(ctx context.Context, id string, e *Encoder) error {
 	if e.items == 0 {
 		return nil
 	}
@@ -60,7 +60,7 @@ func describeEnd(ctx context.Context, last, earlier error) error {
 	return last
 }
 
-func describeDropped(r *ledger.Rejection, tooLarge int, e *encoder) error {
+func describeDropped(r *ledger.Rejection, tooLarge int, e *Encoder) error {
 	switch {
 	case r == nil:
 		return nil

@@ -1,4 +1,4 @@
-package exporter
+package sdkexport
 
 import (
 	"unicode/utf8"
@@ -7,39 +7,28 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// The fields of AnyValue.
-const (
-	stringValue protowire.Number = iota + 1
-	boolValue
-	intValue
-	doubleValue
-	arrayValue
-	kvlistValue
-	bytesValue
-)
-
-func (w *wire) attributes(n protowire.Number, list []attribute.KeyValue) {
+func (w *fields) attributes(n protowire.Number, list []attribute.KeyValue) {
 	for i := range list {
 		w.attribute(n, &list[i])
 	}
 }
 
-func (w *wire) attributeSet(n protowire.Number, it attribute.Iterator) {
+func (w *fields) attributeSet(n protowire.Number, it attribute.Iterator) {
 	for it.Next() {
 		kv := it.Attribute()
 		w.attribute(n, &kv)
 	}
 }
 
-func (w *wire) attribute(n protowire.Number, kv *attribute.KeyValue) {
+func (w *fields) attribute(n protowire.Number, kv *attribute.KeyValue) {
 	pair := w.open(n)
-	w.text(1, string(kv.Key))
-	w.value(2, &kv.Value)
+	w.text(pairKey, string(kv.Key))
+	w.value(pairValue, &kv.Value)
 	w.close(pair)
 }
 
 // value writes an AnyValue.
-func (w *wire) value(n protowire.Number, v *attribute.Value) {
+func (w *fields) value(n protowire.Number, v *attribute.Value) {
 	value := w.open(n)
 	switch v.Type() {
 	case attribute.STRING:
@@ -50,9 +39,9 @@ func (w *wire) value(n protowire.Number, v *attribute.Value) {
 			w.putRaw(bytesValue, s)
 		}
 	case attribute.BOOL:
-		w.putVarint(boolValue, protowire.EncodeBool(v.AsBool()))
+		w.putNumber(boolValue, protowire.VarintType, protowire.EncodeBool(v.AsBool()))
 	case attribute.INT64:
-		w.putVarint(intValue, uint64(v.AsInt64()))
+		w.putNumber(intValue, protowire.VarintType, uint64(v.AsInt64()))
 	case attribute.FLOAT64:
 		w.putDouble(doubleValue, v.AsFloat64())
 	case attribute.BYTESLICE:
@@ -69,17 +58,17 @@ func (w *wire) value(n protowire.Number, v *attribute.Value) {
 		array(w, v.AsSlice(), func(v attribute.Value) attribute.Value { return v })
 	case attribute.MAP:
 		list := w.open(kvlistValue)
-		w.attributes(1, v.AsMap())
+		w.attributes(listValues, v.AsMap())
 		w.close(list)
 	}
 	w.close(value)
 }
 
-func array[T any](w *wire, elements []T, toValue func(T) attribute.Value) {
+func array[T any](w *fields, elements []T, toValue func(T) attribute.Value) {
 	list := w.open(arrayValue)
 	for _, element := range elements {
 		v := toValue(element)
-		w.value(1, &v)
+		w.value(listValues, &v)
 	}
 	w.close(list)
 }

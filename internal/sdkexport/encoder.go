@@ -1,4 +1,4 @@
-package exporter
+package sdkexport
 
 import (
 	"fmt"
@@ -10,14 +10,11 @@ import (
 	"github.com/otelsink/otelsink/internal/otlp"
 )
 
-// An encoder writes SDK data as an OTLP payload, with no structs between. The
+// An Encoder writes SDK data as an OTLP payload, with no structs between. The
 // payload says what the official OTLP exporters would say, which tests check
-// field by field. Literal numbers are the field numbers of OTLP's messages.
-//
-// All signals have one envelope: a resource or a scope is field 1, its list is
-// field 2 and its schema URL is field 3.
-type encoder struct {
-	wire
+// field by field.
+type Encoder struct {
+	fields
 	items int
 
 	resource            *resource.Resource
@@ -35,13 +32,15 @@ type label struct{ kind, name string }
 
 func (l label) String() string { return fmt.Sprintf("%s %.100q", l.kind, l.name) }
 
-var encoders = sync.Pool{New: func() any { return new(encoder) }}
+var encoders = sync.Pool{New: func() any { return new(Encoder) }}
 
-func newEncoder() *encoder { return encoders.Get().(*encoder) }
+// NewEncoder returns an empty encoder from a pool.
+func NewEncoder() *Encoder { return encoders.Get().(*Encoder) }
 
-func (e *encoder) release() {
+// Release returns the encoder to the pool.
+func (e *Encoder) Release() {
 	if cap(e.b) <= maxBufferedBytes {
-		*e = encoder{wire: wire{b: e.b[:0]}}
+		*e = Encoder{fields: fields{b: e.b[:0]}}
 		encoders.Put(e)
 	}
 }
@@ -49,56 +48,56 @@ func (e *encoder) release() {
 // group puts the items that follow under a resource and a scope. It starts a
 // group at every change, since each record repeats both anyway. The signals
 // differ in whether they write one that is empty.
-func (e *encoder) group(res *resource.Resource, scope instrumentation.Scope, writeResource, writeScope bool) {
+func (e *Encoder) group(res *resource.Resource, scope instrumentation.Scope, writeResource, writeScope bool) {
 	if e.resourceAt == 0 || res != e.resource {
 		e.endGroups()
-		e.resource, e.resourceAt = res, e.open(1)
+		e.resource, e.resourceAt = res, e.open(requestResources)
 		if writeResource {
-			at := e.open(1)
-			e.attributeSet(1, res.Iter())
+			at := e.open(groupShared)
+			e.attributeSet(resourceAttributes, res.Iter())
 			e.close(at)
 		}
 	}
 	if e.scopeAt == 0 || scope != e.scope {
 		e.endScope()
-		e.scope, e.scopeAt = scope, e.open(2)
+		e.scope, e.scopeAt = scope, e.open(groupList)
 		if writeScope {
-			at := e.open(1)
-			e.text(1, scope.Name)
-			e.text(2, scope.Version)
-			e.attributeSet(3, e.scope.Attributes.Iter())
+			at := e.open(groupShared)
+			e.text(scopeName, scope.Name)
+			e.text(scopeVersion, scope.Version)
+			e.attributeSet(scopeAttributes, e.scope.Attributes.Iter())
 			e.close(at)
 		}
 	}
 }
 
-func (e *encoder) endScope() {
+func (e *Encoder) endScope() {
 	if e.scopeAt != 0 {
-		e.text(3, e.scope.SchemaURL)
+		e.text(groupSchemaURL, e.scope.SchemaURL)
 		e.close(e.scopeAt)
 		e.scopeAt = 0
 	}
 }
 
-func (e *encoder) endGroups() {
+func (e *Encoder) endGroups() {
 	e.endScope()
 	if e.resourceAt != 0 {
-		e.text(3, e.resource.SchemaURL())
+		e.text(groupSchemaURL, e.resource.SchemaURL())
 		e.close(e.resourceAt)
 		e.resourceAt = 0
 	}
 }
 
-func (e *encoder) openItem(kind, name string) int {
+func (e *Encoder) openItem(kind, name string) int {
 	e.item, e.deepest = label{kind, name}, 0
-	return e.open(2)
+	return e.open(groupList)
 }
 
 var errTooDeep = fmt.Errorf("its values nest more than %d messages deep", otlp.DefaultMaxDepth)
 
 // closeItem ends an item, or takes it back if it has a fault. One that is too
 // deep would make the converter refuse its siblings with it.
-func (e *encoder) closeItem(start int, fault error) {
+func (e *Encoder) closeItem(start int, fault error) {
 	e.close(start)
 	if e.deepest-e.depth > otlp.DefaultMaxDepth {
 		fault = errTooDeep
@@ -109,13 +108,14 @@ func (e *encoder) closeItem(start int, fault error) {
 	}
 	const tagAndLength = 2
 	e.b = e.b[:start-tagAndLength]
-	if e.skipped++; e.skipped == 1 {
+	e.skipped++
+	if e.skipped == 1 {
 		e.firstSkipped = fmt.Errorf("%v: %w", e.item, fault)
 	}
 }
 
 // leftOut describes the items that closeItem took back, or returns nil.
-func (e *encoder) leftOut() error {
+func (e *Encoder) leftOut() error {
 	if e.skipped == 0 {
 		return nil
 	}
