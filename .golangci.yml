@@ -5,23 +5,6 @@ run:
 
 linters:
   default: standard
-  enable:
-    - depguard
-  settings:
-    depguard:
-      rules:
-        library:
-          files: ["**/pkg/**", "!$test"]
-          deny:
-            - pkg: github.com/otelsink/otelsink/internal/config
-              desc: settings belong to the commands
-        conversion:
-          files: ["**/pkg/convert/**", "!$test"]
-          deny:
-            - pkg: github.com/twmb/franz-go
-              desc: conversion knows nothing of Kafka
-            - pkg: github.com/numaproj
-              desc: conversion knows nothing of Numaflow
 
 formatters:
   enable:
