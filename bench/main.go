@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"syscall"
@@ -24,13 +25,22 @@ var (
 	warmUp   = flag.Duration("warm-up", 300*time.Millisecond, "load before each measurement")
 	duration = flag.Duration("time", time.Second, "least length of each measurement")
 	seed     = flag.Uint64("seed", 1, "seed of the generated input")
-	corpus   = flag.String("corpus", "../../shared/corpus", "folder of real captures; skipped if absent")
+	corpus   = flag.String("corpus", sharedCorpus(), "folder of real captures, by default corpus in $OTELSINK_TEST_SHARED; skipped if absent")
 	inFlight = flag.Int("in-flight", 500, "most requests that the Collector is given at once")
 	publish  = flag.Bool("publish", false, "rewrite the tables and the chart in ../docs")
 	against  = flag.String("against", "", "another build of the sink, to measure beside this one")
 	sinkEnv  = flag.String("env", "", "NAME=value pairs, separated by spaces, for the sink alone")
 	profile  = flag.String("profile", "", "write a CPU profile of each measurement of the sink into this folder")
 )
+
+// sharedCorpus returns the folder of captures that the environment names, if any.
+func sharedCorpus() string {
+	shared := os.Getenv("OTELSINK_TEST_SHARED")
+	if shared == "" {
+		return ""
+	}
+	return filepath.Join(shared, "corpus")
+}
 
 func main() {
 	flag.Parse()
@@ -83,7 +93,7 @@ func run(ctx context.Context) error {
 		}
 		lab.endGroup()
 	}
-	fmt.Print(summary(cases), details(cases))
+	fmt.Print(tables(cases))
 	if *publish {
 		return publishResults(cases)
 	}

@@ -10,8 +10,7 @@ import (
 
 func publishResults(cases []*benchCase) error {
 	return errors.Join(
-		replaceGenerated("../docs/performance.md", summary(cases)),
-		replaceGenerated("../docs/benchmarks.md", details(cases)),
+		replaceGenerated("../docs/performance.md", tables(cases)),
 		os.WriteFile("../docs/performance.svg", []byte(chart(cases)), 0o644),
 	)
 }

@@ -40,46 +40,11 @@ func (c *benchCase) ratio(who contender) spread {
 	return spreadOf(ratios)
 }
 
-// summary has a table for each group, with a row for each case.
-func summary(cases []*benchCase) string {
+// tables has a table for each group, with a row for each contender of each case.
+func tables(cases []*benchCase) string {
 	var b strings.Builder
 	for _, group := range groupsOf(cases) {
-		var columns []contender
-		for _, c := range group {
-			for _, who := range c.contenders {
-				if !slices.Contains(columns, who) {
-					columns = append(columns, who)
-				}
-			}
-		}
-		fmt.Fprintf(&b, "\n### %s\n\n| Case | %s, µs |", group[0].group, columns[0])
-		for _, who := range columns[1:] {
-			fmt.Fprintf(&b, " %s |", who)
-		}
-		fmt.Fprintf(&b, "\n|%s\n", strings.Repeat(" --- |", 1+len(columns)))
-		for _, c := range group {
-			fmt.Fprintf(&b, "| %s |", c.name())
-			for i, who := range columns {
-				switch {
-				case c.samples[who] == nil:
-					b.WriteString(" |")
-				case i == 0:
-					fmt.Fprintf(&b, " %.2f |", c.cpu(who).median)
-				default:
-					fmt.Fprintf(&b, " %.2f× |", c.ratio(who).median)
-				}
-			}
-			b.WriteString("\n")
-		}
-	}
-	return b.String()
-}
-
-// details has a row for each contender of each case.
-func details(cases []*benchCase) string {
-	var b strings.Builder
-	for _, group := range groupsOf(cases) {
-		fmt.Fprintf(&b, "\n## %s\n\n| Case | Contender | CPU µs/item | × the first | k items/s | Batch p50, p99 ms | Peak MiB | Wire B/item |\n|%s\n",
+		fmt.Fprintf(&b, "\n### %s\n\n| Case | Contender | CPU µs/item | × the first | k items/s | Batch p50, p99 ms | Peak MiB | Wire B/item |\n|%s\n",
 			group[0].group, strings.Repeat(" --- |", 8))
 		for _, c := range group {
 			for i, who := range c.contenders {
