@@ -2,9 +2,11 @@
 
 import json
 import math
+import os
 import re
 import subprocess
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -14,7 +16,8 @@ import captures
 import iceberg
 from sinkdev import ROOT
 
-CORPUS = ROOT.parent / "shared" / "corpus"
+SHARED = os.environ.get("OTELSINK_TEST_SHARED", "")
+CORPUS = Path(SHARED) / "corpus"
 FILES = {
     "spans": ["stef/astronomy-oteltraces.zst", "opentelemetry-proto/trace.json"],
     "logs": [
@@ -75,8 +78,8 @@ def connect():
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    if not CORPUS.is_dir():
-        pytest.skip(f"the captures are kept outside the repository: no {CORPUS}")
+    if not SHARED or not CORPUS.is_dir():
+        pytest.skip("the captures are not in $OTELSINK_TEST_SHARED/corpus")
     paths = {kind: [CORPUS / name for name in FILES[kind]] for kind in FILES}
     for kind, payload in MADE_UP.items():
         paths[kind].append(tmp_path_factory.mktemp("made-up") / f"{kind}.json")

@@ -10,7 +10,11 @@ import (
 )
 
 func TestCorpusCounts(t *testing.T) {
-	const corpus = "../../../shared/corpus"
+	shared := os.Getenv("OTELSINK_TEST_SHARED")
+	if shared == "" {
+		t.Skip("the corpus is kept outside the repository, and OTELSINK_TEST_SHARED is not set")
+	}
+	corpus := filepath.Join(shared, "corpus")
 	table, err := os.ReadFile(filepath.Join(corpus, "SOURCES.tsv"))
 	if err != nil {
 		t.Skipf("the corpus is kept outside the repository: %v", err)
