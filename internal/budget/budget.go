@@ -89,7 +89,11 @@ func (t *Ticket) Take(ctx context.Context) bool {
 
 // Return gives back the ticket's turn, if it holds one.
 func (t *Ticket) Return() {
-	if t != nil && t.held.Swap(false) {
+	if t == nil {
+		return
+	}
+	wasHeld := t.held.Swap(false)
+	if wasHeld {
 		<-t.turns.taken
 	}
 }

@@ -114,14 +114,17 @@ func (p *pass) reject(r rejected) {
 	p.NoteRejection(r.Rejection)
 	if r.returned {
 		p.try.result.Outcome = Returned
+		p.Return(r.covers)
+		return
 	}
-	if r.returned || r.Dropped {
+	if r.Dropped {
 		p.Discard(r.covers)
 		return
 	}
 	p.letters++
 	p.letterBytes += len(r.value)
-	if err := p.sendLetter(r); err != nil {
+	err := p.sendLetter(r)
+	if err != nil {
 		p.Fail(r.covers, letterError(err))
 	}
 }

@@ -88,6 +88,7 @@ func (b *Batch) Add(m *Message) {
 		p.payload()
 	}
 	p.End(b.err)
+	p.message, p.aside = nil, aside{} // A Result keeps its batch alive, but must not keep these.
 	b.returnChunk()
 	if m.Turn.Held() {
 		// The next turn must not begin while this one's large record fills the buffer.
@@ -134,13 +135,14 @@ func (b *Batch) Unsettled() {
 
 // Settled says, after Wait, that the batch has no failure left.
 func (b *Batch) Settled() {
-	if len(b.tries) > 0 { // a stream that ends between tries settles nothing
+	if len(b.tries) > 0 { // A stream that ends between tries settles nothing.
 		b.history.Settled()
 	}
 }
 
 func (b *Batch) tryFinished() {
-	if b.unfinished.Add(-1) == 0 {
+	left := b.unfinished.Add(-1)
+	if left == 0 {
 		close(b.done)
 	}
 }

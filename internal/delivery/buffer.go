@@ -19,6 +19,9 @@ const (
 // borrows a chunk while it converts one message, and writes each record straight
 // into it. franz-go reads the records there. Once all are acknowledged and nobody
 // has borrowed the chunk, it is free again.
+//
+// Bytes outside the chunks are charged and refunded record by record. Otherwise one
+// record that is stuck would keep the charge of a huge neighbour, and stall everyone.
 type buffer struct {
 	limit int64
 
@@ -34,10 +37,10 @@ type chunk struct {
 	buffer  *buffer
 	bytes   []byte
 	entries []entry
-	// extra is the memory outside bytes that the chunk's records hold.
-	extra int64
-	// charged is the chunk's part of buffer.used. It is 0 while the chunk is free.
-	charged int64
+	isFree  bool
+	// outside is what the present loan has charged. It takes up the chunk's room, so
+	// that the borrower soon meets the buffer's limit again.
+	outside int
 	// claimed counts the records of the present loan, which are added to holds at its end.
 	claimed int64
 	holds   atomic.Int64
@@ -56,7 +59,8 @@ func (b *buffer) borrow(size int) (*chunk, <-chan struct{}) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for len(b.partial) > 0 && b.used-chunkCost < b.limit {
-		if c := pop(&b.partial); c.fits(size) {
+		c := pop(&b.partial)
+		if c.fits(size) {
 			c.holds.Add(borrowed)
 			return c, nil
 		}
@@ -71,7 +75,7 @@ func (b *buffer) borrow(size int) (*chunk, <-chan struct{}) {
 		b.free = append(b.free, &chunk{buffer: b, bytes: make([]byte, 0, chunkBytes), entries: make([]entry, 0, chunkEntries)})
 	}
 	c := pop(&b.free)
-	c.charged = chunkCost
+	c.isFree = false
 	b.used += chunkCost
 	c.holds.Add(borrowed)
 	return c, nil
@@ -85,20 +89,45 @@ func pop(chunks *[]*chunk) *chunk {
 
 // fits reports whether the chunk is likely to hold another record of this size.
 func (c *chunk) fits(size int) bool {
-	return len(c.entries) < chunkEntries && len(c.bytes)+int(c.extra)+size <= chunkBytes
+	return len(c.entries) < chunkEntries && len(c.bytes)+c.outside+size <= chunkBytes
 }
 
 // spare returns the unused bytes, to append to and then pass to claim.
 func (c *chunk) spare() []byte { return c.bytes[len(c.bytes):] }
 
-// claim keeps b for one record until release. If appending outgrew spare, or b
-// never came from it, b is only accounted for.
-func (c *chunk) claim(b []byte) {
+// claim keeps b for one record until release. If appending outgrew spare, it
+// charges for b and returns how much to refund.
+func (c *chunk) claim(b []byte) (charged int) {
 	c.claimed++
-	if spare := c.spare(); cap(b) == cap(spare) && unsafe.SliceData(b) == unsafe.SliceData(spare) {
-		c.bytes = c.bytes[:len(c.bytes)+len(b)]
-	} else {
-		c.extra += int64(cap(b))
+	if spare := c.spare(); cap(b) != cap(spare) || unsafe.SliceData(b) != unsafe.SliceData(spare) {
+		return c.charge(cap(b))
+	}
+	c.bytes = c.bytes[:len(c.bytes)+len(b)]
+	return 0
+}
+
+// charge counts n bytes outside the chunk until they are refunded, and returns n.
+func (c *chunk) charge(n int) int {
+	c.outside += n
+	c.buffer.mu.Lock()
+	defer c.buffer.mu.Unlock()
+	c.buffer.used += int64(n)
+	return n
+}
+
+// refund gives back what charge counted.
+func (b *buffer) refund(n int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.reduce(int64(n))
+}
+
+// reduce takes n off the memory in use, and wakes whoever waits. b.mu must be held.
+func (b *buffer) reduce(n int64) {
+	b.used -= n
+	if b.freed != nil {
+		close(b.freed)
+		b.freed = nil
 	}
 }
 
@@ -106,8 +135,7 @@ func (c *chunk) claim(b []byte) {
 func (c *chunk) giveBack() {
 	b, claimed := c.buffer, c.claimed
 	b.mu.Lock()
-	b.used += chunkCost + c.extra - c.charged
-	c.charged, c.claimed = chunkCost+c.extra, 0
+	c.outside, c.claimed = 0, 0
 	if c.fits(0) {
 		b.partial = append(b.partial, c)
 	}
@@ -117,22 +145,19 @@ func (c *chunk) giveBack() {
 
 // release lets go of some holds, and frees the chunk after the last.
 func (c *chunk) release(holds int64) {
-	if c.holds.Add(-holds) != 0 {
+	left := c.holds.Add(-holds)
+	if left != 0 {
 		return
 	}
 	b := c.buffer
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if c.holds.Load() != 0 || c.charged == 0 {
-		return // it was borrowed again meanwhile, and perhaps freed too
+	if c.holds.Load() != 0 || c.isFree {
+		return // It was borrowed again meanwhile, and perhaps freed too.
 	}
 	b.partial = slices.DeleteFunc(b.partial, func(other *chunk) bool { return other == c })
-	b.used -= c.charged
 	clear(c.entries)
-	c.bytes, c.entries, c.extra, c.charged = c.bytes[:0], c.entries[:0], 0, 0
+	c.bytes, c.entries, c.isFree = c.bytes[:0], c.entries[:0], true
 	b.free = append(b.free, c)
-	if b.freed != nil {
-		close(b.freed)
-		b.freed = nil
-	}
+	b.reduce(chunkCost)
 }

@@ -17,14 +17,15 @@ import (
 // A letter is a dead letter on its way. Its parts are acknowledged in order, by
 // one goroutine.
 type letter struct {
-	key    ledger.LetterKey
-	ledger *ledger.Ledger
-	route  *route.Route
-	chunk  *chunk
-	reason otlp.Reason
-	covers otlp.Set
-	left   int // parts
-	err    error
+	key     ledger.LetterKey
+	ledger  *ledger.Ledger
+	route   *route.Route
+	buffer  *buffer
+	charged int // to the buffer
+	reason  otlp.Reason
+	covers  otlp.Set
+	left    int // parts
+	err     error
 }
 
 // smallestPart keeps a tiny topic limit from cutting a letter into millions of records.
@@ -35,15 +36,15 @@ func letterError(err error) error { return fmt.Errorf("the dead letter cannot be
 // sendLetter cuts a letter to fit its topic. A retry that cuts it the same way
 // goes on after the parts that were acknowledged.
 func (p *pass) sendLetter(r rejected) error {
-	if !p.reserve() {
-		return p.err
-	}
 	to := p.routes.To(route.Key{Topic: p.writer.router.DeadLetter})
 	if to.Unopened() {
 		p.open(to)
 	}
 	if to.Err != nil {
 		return to.Err
+	}
+	if !p.reserve() {
+		return p.err
 	}
 	content := p.describeLetter(r)
 	const manyParts = 1 << 30
@@ -57,7 +58,7 @@ func (p *pass) sendLetter(r rejected) error {
 
 	l := &letter{
 		key:    ledger.LetterKey{ID: content.ID, From: r.covers[0].From, PartSize: partSize},
-		ledger: p.ledger, route: to, chunk: p.chunk, reason: r.Reason, covers: r.covers,
+		ledger: p.ledger, route: to, buffer: &p.writer.buffer, reason: r.Reason, covers: r.covers,
 	}
 	var records []*kafka.Record
 	for i := p.ledger.PartsWritten(l.key); i < parts; i++ {
@@ -67,8 +68,7 @@ func (p *pass) sendLetter(r rejected) error {
 		records = append(records, record)
 	}
 	l.left = len(records)
-	p.chunk.claim(r.value)
-	p.chunk.extra += int64(len(records) * kafka.Size(len(key), 0, headers))
+	l.charged = p.chunk.charge(cap(r.value) + len(records)*kafka.Size(len(key), 0, headers))
 	p.Sent(r.covers)
 	if parts == 1 {
 		to.Kafka.Produce(records[0])
@@ -89,7 +89,7 @@ func (l *letter) Acknowledge(err error) {
 		}
 		return
 	}
-	l.chunk.release(1)
+	l.buffer.refund(l.charged)
 	if l.err == nil {
 		l.ledger.LetterWritten(l.key, l.reason)
 	} else {

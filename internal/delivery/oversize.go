@@ -25,14 +25,14 @@ func (p *pass) writeOversize(d *draft) {
 			p.write(parts[i], r)
 		}
 	case d.size <= r.Kafka.Limit() && !refused:
-		p.send(d) // it goes alone, and the broker decides
+		p.send(d) // It goes alone, and the broker decides.
 	case !r.Reopened:
 		// Nothing is set aside for a limit that has since been raised.
 		r.Reopened = true
 		r.Kafka.Expire()
 		p.open(r)
 		p.write(d.Record, r)
-	case d.size > r.Kafka.Limit() || p.UseSecondRefusal(d.Covers()[0]):
+	case d.size > r.Kafka.Limit():
 		p.rejectOversize(d)
 	default:
 		p.resend(d)
@@ -55,11 +55,18 @@ func (a *answer) Acknowledge(err error) {
 // try, since the limit may have been raised and cannot always be read. If the
 // refusal stands, the item is set aside.
 func (p *pass) resend(d *draft) {
+	// A refusal that came after its try had ended counts, or a slow broker would be asked for ever.
+	refusedAgain := p.UseSecondRefusal(d.Covers()[0])
+	if refusedAgain {
+		p.rejectOversize(d)
+		return
+	}
 	e, a := p.finish(d), &answer{given: make(chan struct{})}
 	e.Ack = a
 	d.route.Kafka.ProduceInOrder([]*kafka.Record{&e.Record})
-	if p.await(a.given) && errors.Is(a.err, kafka.ErrTooLarge) {
-		e.chunk.release(1)
+	answered := p.await(a.given)
+	if answered && errors.Is(a.err, kafka.ErrTooLarge) {
+		e.release()
 		p.rejectOversize(d)
 		return
 	}
@@ -75,7 +82,8 @@ var itemNames = map[otlp.Signal]string{otlp.Traces: "a span", otlp.Metrics: "a m
 func (p *pass) rejectOversize(d *draft) {
 	it, r, limit := d.Item(), d.route, d.route.Kafka.Limit()
 	why := ledger.Rejection{Reason: ReasonItemTooLarge}
-	if p.aside.items == 0 { // only a letter's first item is described
+	// Only a letter's first item is described.
+	if p.aside.items == 0 || p.aside.Signal != r.Signal {
 		service := "no named service"
 		if name := it.ResourceAttribute("service.name"); name != "" {
 			service = fmt.Sprintf("service %.100q", name)

@@ -45,12 +45,13 @@ func (p *pass) payload() {
 		return
 	}
 	p.items, p.headers = opened.Len, p.writer.recordHeaders(p.message)
-	if invalid = p.checkHeaders(); invalid != nil {
+	invalid = p.checkHeaders()
+	if invalid != nil {
 		p.rejectPayload(invalid)
 	} else {
 		p.writeItems(opened)
 	}
-	opened.Close() // not deferred, since its state is unknown after a panic
+	opened.Close() // This is not deferred, since its state is unknown after a panic.
 }
 
 func (p *pass) writeItems(opened *conversion.Conversion) {

@@ -14,11 +14,12 @@ import (
 // An entry is a Kafka record with its way back to the ledger.
 type entry struct {
 	kafka.Record
-	chunk  *chunk
-	ledger *ledger.Ledger
-	route  *route.Route
-	covers otlp.Set
-	space  [1]otlp.Extent // holds covers, as a rule
+	chunk   *chunk
+	charged int // for bytes that lie outside the chunk
+	ledger  *ledger.Ledger
+	route   *route.Route
+	covers  otlp.Set
+	space   [1]otlp.Extent // holds covers, as a rule
 }
 
 // Acknowledge implements kafka.Acknowledger.
@@ -28,6 +29,15 @@ func (e *entry) Acknowledge(err error) {
 		e.ledger.Written(e.route.Signal, len(e.Key)+len(e.Value))
 	} else {
 		e.ledger.Failed(e.covers, failureOf(err))
+	}
+	e.release()
+}
+
+// release gives up the entry's memory, after which the entry must not be used.
+func (e *entry) release() {
+	if e.charged > 0 {
+		e.Key, e.Value = nil, nil
+		e.chunk.buffer.refund(e.charged)
 	}
 	e.chunk.release(1)
 }
@@ -78,9 +88,9 @@ func (p *pass) finish(d *draft) *entry {
 		d.bytes = d.AppendValue(append(slices.Grow(d.bytes, d.valueBytes), d.route.Prefix...))
 	}
 	c := p.chunk
-	c.claim(d.bytes)
 	c.entries = c.entries[:len(c.entries)+1]
 	e := &c.entries[len(c.entries)-1]
+	e.charged = c.claim(d.bytes)
 	if d.keyBytes > 0 {
 		e.Key = d.bytes[:d.keyBytes]
 	}

@@ -86,6 +86,7 @@ func (b *Batch) returnChunk() {
 
 // open fills in a route, waiting for as long as the batch may.
 func (b *Batch) open(r *route.Route) {
+	b.returnChunk() // Other batches can use it meanwhile.
 	// Converting a huge payload can use up the batch's time. If that left none
 	// for the look-up, every try would end at the same place.
 	earliest := time.Now()
@@ -105,7 +106,7 @@ func (b *Batch) open(r *route.Route) {
 			break
 		}
 		if b.expired() {
-			if errors.Is(ctx.Err(), r.Err) { // it adds nothing to the batch's own account
+			if errors.Is(ctx.Err(), r.Err) { // The batch's own error says more.
 				r.Err = b.err
 			}
 			break

@@ -20,9 +20,9 @@ type Pass struct {
 	ledger *Ledger
 	// wanted is what was missing at the start, and ahead what Next has yet to give.
 	wanted, ahead otlp.Set
-	aheadSpace    otlp.Set
+	aheadSpace    otlp.Set // the memory of ahead, kept for the next pass
 	handled       otlp.Set
-	unhandled     uint64 // positions
+	unhandled     uint64 // a count of positions
 	refusals      map[otlp.Extent]int
 	// Records counts what has been handed to Kafka, with each dead letter as one.
 	Records int
@@ -88,6 +88,10 @@ func (p *Pass) Fail(covers otlp.Set, err error) {
 	p.update(func(l *Ledger) { l.miss(covers, err) })
 }
 
+// Return hands positions back to the message's sender. That does not fail the try.
+// They stay missing, since the sender takes nothing back if the try fails after all.
+func (p *Pass) Return(covers otlp.Set) { p.Fail(covers, nil) }
+
 // Discard settles positions without writing them.
 func (p *Pass) Discard(covers otlp.Set) { p.handle(covers) }
 
@@ -118,8 +122,8 @@ func (p *Pass) NoteDestination(signal otlp.Signal, topic string) {
 // NoteRepairs reports the payload's repairs, unless an earlier try has.
 func (p *Pass) NoteRepairs(repairs int) {
 	p.update(func(l *Ledger) {
-		if !l.tallied {
-			l.tallied, l.report.Repairs = true, repairs
+		if !l.repairsNoted {
+			l.repairsNoted, l.report.Repairs = true, repairs
 		}
 	})
 }

@@ -76,9 +76,9 @@ func (b *Batch) recallSuccess(key Key, retry bool) *Ledger {
 				earlier.redelivered = true
 			}
 		}
-		if j := earlier.successes[key]; j != nil && earlier.stream != b.stream {
+		if l := earlier.successes[key]; l != nil && earlier.stream != b.stream {
 			delete(earlier.successes, key)
-			return j
+			return l
 		}
 	}
 	return nil
@@ -103,7 +103,7 @@ func (b *Batch) Unsettled(successes, failures []*Ledger) {
 	for _, l := range failures {
 		kept.failures[l.key] = true
 	}
-	if !slices.Contains(u.batches, kept) { // another stream may have taken it over
+	if !slices.Contains(u.batches, kept) { // Another stream may have taken it over.
 		u.batches = append(u.batches, kept)
 	}
 	u.trim()

@@ -72,7 +72,7 @@ func (t *Table) Review(ctx context.Context) {
 		return
 	}
 	if refused[Key{Topic: r.DeadLetter}] != nil {
-		r.tenants.restartGraces() // setting aside gets nowhere, so the topics are tried again
+		r.tenants.restartGraces() // Setting aside gets nowhere, so the topics are tried again.
 		return
 	}
 
@@ -99,13 +99,13 @@ func (t *Table) Review(ctx context.Context) {
 // anotherIsWritable asks the cluster. Numaflow sends nothing new while it
 // retries, so there may be no other writes to go by.
 func (r *Router) anotherIsWritable(ctx context.Context, failing map[string]bool) bool {
-	names, _ := r.producer.WritableTopics(ctx) // a cluster that does not answer has none
+	names, _ := r.producer.WritableTopics(ctx) // A cluster that does not answer has none.
 	if slices.ContainsFunc(names, func(name string) bool { return !failing[name] && r.HoldsRecords(name) }) {
 		return true
 	}
 	for _, template := range r.Templates {
 		if name := template.Default(); name != "" && !failing[name] {
-			if _, err := r.producer.Inspect(ctx, name); err == nil { // it may only await its creation
+			if _, err := r.producer.Inspect(ctx, name); err == nil { // It may only await its creation.
 				return true
 			}
 		}

@@ -16,11 +16,10 @@ const (
 )
 
 func legalText(s string) bool {
-	for i := range len(s) {
-		if c := s[i]; c|0x20 < 'a' || c|0x20 > 'z' {
-			if (c < '0' || c > '9') && c != '.' && c != '_' && c != '-' {
-				return false
-			}
+	for _, c := range []byte(s) {
+		legal := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '.' || c == '_' || c == '-'
+		if !legal {
+			return false
 		}
 	}
 	return true

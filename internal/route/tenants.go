@@ -27,7 +27,7 @@ type tenants struct {
 	grace time.Duration
 
 	mu        sync.Mutex
-	admitted  map[string]bool // to whether the topic was ever found to exist
+	admitted  map[string]bool // true once the topic has been found to exist
 	failing   map[Key]outage
 	lastWrite time.Time // to any topic but the dead letters'
 }
@@ -49,7 +49,7 @@ func (o outage) outlasts(grace time.Duration) bool {
 }
 
 // admit reports whether a topic is within the cap. Names that never led to a
-// topic give way, so that they cannot use it up; evicted is one that did.
+// topic give way, so that they cannot use it up. It also returns any name that gave way.
 func (t *tenants) admit(name string) (ok bool, evicted string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -57,7 +57,8 @@ func (t *tenants) admit(name string) (ok bool, evicted string) {
 		return true, ""
 	}
 	if len(t.admitted) >= t.limit {
-		if evicted = t.evictable(); evicted == "" {
+		evicted = t.evictable()
+		if evicted == "" {
 			return false, ""
 		}
 		delete(t.admitted, evicted)

@@ -2,9 +2,9 @@ package wire
 
 import "google.golang.org/protobuf/encoding/protowire"
 
-// A Walker reads untrusted bytes. It holds the last field read,
-// and whether any was malformed. A field
-// of the wrong wire type is an unknown one, so each type has its own number.
+// A Walker reads untrusted bytes. It holds the last field read, and whether any was
+// malformed. A field of the wrong wire type is an unknown one, so each type has its
+// own number.
 type Walker struct {
 	Number       protowire.Number // zero unless the field is length-delimited
 	VarintNumber protowire.Number // zero unless it is a varint
@@ -27,7 +27,8 @@ func (w *Walker) Next(b *[]byte) bool {
 	number, wire, n := protowire.ConsumeTag(*b)
 	w.Number, w.VarintNumber = 0, 0
 	if n >= 0 {
-		switch *b = (*b)[n:]; wire {
+		*b = (*b)[n:]
+		switch wire {
 		case protowire.BytesType:
 			w.Number = number
 			w.Value, n = protowire.ConsumeBytes(*b)

@@ -134,7 +134,7 @@ func (m *metadata) decodeGroup(w *wire.Walker, group, b []byte) {
 
 // Value implements tracectx.Metadata.
 func (m *metadata) Value(group, key string) []byte {
-	for i := len(*m) - 1; i >= 0; i-- { // the last of a repeated key counts
+	for i := len(*m) - 1; i >= 0; i-- { // The last of a repeated key counts.
 		if e := &(*m)[i]; string(e.group) == group && string(e.key) == key {
 			return e.value
 		}

@@ -109,7 +109,7 @@ func (svc *service) SinkFn(stream sinkpb.Sink_SinkFnServer) (err error) {
 		if errors.Is(err, io.EOF) {
 			err = nil
 		} else if code := status.Code(err); code != codes.Canceled && code != codes.Unavailable {
-			svc.fail(err) // Numaflow going away is no fault; it may come back
+			svc.fail(err) // Numaflow going away is no fault, as it may come back.
 		}
 	}()
 	err = stream.Send(&sinkpb.SinkResponse{Handshake: &sinkpb.Handshake{Sot: true}})
@@ -130,8 +130,7 @@ func (svc *service) batch(stream sinkpb.Sink_SinkFnServer, req *request) error {
 		svc.sinker.add(batch, &req.message, &req.metadata)
 		req.release()
 	}
-	conn.received.Store(0)
-	conn.ticket.Return()
+	conn.endBatch()
 	responses := svc.sinker.finish(ctx, batch)
 	if err == nil {
 		err = answer(stream, responses)

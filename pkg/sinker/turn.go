@@ -38,12 +38,24 @@ type turnConn struct {
 	ticket   *budget.Ticket
 	open     context.Context
 	end      context.CancelFunc
-	received atomic.Int64 // since the last whole message
+	received atomic.Int64 // bytes since the last whole message
+	batches  atomic.Int64 // that have ended
+}
+
+// endBatch gives up any turn, since the stream may now be idle for a long time.
+func (c *turnConn) endBatch() {
+	c.received.Store(0)
+	c.batches.Add(1)
+	c.ticket.Return()
 }
 
 func (c *turnConn) Read(b []byte) (int, error) {
+	batches := c.batches.Load()
 	if c.received.Load() > largeRequest {
 		c.ticket.Take(c.open)
+		if c.batches.Load() != batches {
+			c.ticket.Return() // The message was whole already, and nobody else would return the turn.
+		}
 	}
 	if c.open.Err() != nil {
 		c.ticket.Return()
