@@ -53,11 +53,11 @@ func Run(ctx context.Context, cfg delivery.Config) ([]Result, error) {
 	}
 	defer writer.Close(ctx)
 
-	// Side by side, so that a silent service leaves the other its time.
+	// The two checks run at once, so that a silent service cannot use up the other's time.
 	var kafkaResults []Result
 	var kafkaDone sync.WaitGroup
-	kafkaDone.Go(func() { kafkaResults = cluster(ctx, writer, &seen) })
-	schemaResults, err := schemas(ctx, cfg.Registry, writer.Destinations())
+	kafkaDone.Go(func() { kafkaResults = checkKafka(ctx, writer, &seen) })
+	schemaResults, err := checkSchemas(ctx, cfg.Registry, writer.Destinations())
 	kafkaDone.Wait()
 	return append(kafkaResults, schemaResults...), err
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // handshakes notes how far connections got. A broker tells its API versions
-// before it asks who is there, which parts connecting from authenticating.
+// before it asks for credentials, so a failure after that is one of authentication.
 type handshakes struct{ connected, sasl atomic.Bool }
 
 // OnBrokerRead implements kgo.HookBrokerRead.
@@ -31,7 +31,8 @@ func (h *handshakes) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ t
 	}
 }
 
-func cluster(ctx context.Context, w *delivery.Writer, seen *handshakes) []Result {
+// checkKafka reports on the connection, authentication and each topic.
+func checkKafka(ctx context.Context, w *delivery.Writer, seen *handshakes) []Result {
 	brokers, err := w.Producer().Ping(ctx)
 	connection := Result{OK, "connection", fmt.Sprintf("brokers reached: %d of %[1]d", brokers)}
 	authentication := Result{OK, "authentication", "accepted without SASL"}
@@ -59,7 +60,7 @@ func cluster(ctx context.Context, w *delivery.Writer, seen *handshakes) []Result
 		if d.Topic == "" {
 			result.Name, result.Detail = "topics for "+d.Signal.String(), noDefault
 		} else if authentication.Status == OK {
-			result.Status, result.Detail = topic(ctx, w.Producer(), d.Topic)
+			result.Status, result.Detail = checkTopic(ctx, w.Producer(), d.Topic)
 			if d.Templated {
 				result.Name += " (a template's default; its other topics are not tried)"
 			}
@@ -69,7 +70,7 @@ func cluster(ctx context.Context, w *delivery.Writer, seen *handshakes) []Result
 	return results
 }
 
-func topic(ctx context.Context, p *kafka.Producer, name string) (Status, string) {
+func checkTopic(ctx context.Context, p *kafka.Producer, name string) (Status, string) {
 	info, err := p.Inspect(ctx, name)
 	if named, ok := errors.AsType[*kafka.TopicError](err); ok {
 		err = named.Err
@@ -78,7 +79,7 @@ func topic(ctx context.Context, p *kafka.Producer, name string) (Status, string)
 		return Failed, err.Error()
 	}
 	if !info.Exists {
-		return OK, fmt.Sprintf("missing, and can be created at first use, %s; Write and the size limit show once it exists", replicas(info))
+		return OK, fmt.Sprintf("missing, and can be created at first use, %s; Write and the size limit show once it exists", describeReplicas(info))
 	}
 	writable, limit := "writable", fmt.Sprintf("size limit %d bytes", info.MaxMessageBytes)
 	if !info.RightsListed {
@@ -87,14 +88,14 @@ func topic(ctx context.Context, p *kafka.Producer, name string) (Status, string)
 	if info.MaxMessageBytes == 0 {
 		limit = "size limit unknown (reading it takes DescribeConfigs, which is optional)"
 	}
-	detail := fmt.Sprintf("exists, partitions: %d, %s, %s, %s", info.Partitions, replicas(info), writable, limit)
+	detail := fmt.Sprintf("exists, partitions: %d, %s, %s, %s", info.Partitions, describeReplicas(info), writable, limit)
 	if info.LoneReplica() {
 		return Warning, detail + "; " + kafka.LoneReplicaRisk
 	}
 	return OK, detail
 }
 
-func replicas(info kafka.TopicInfo) string {
+func describeReplicas(info kafka.TopicInfo) string {
 	known := func(n int) string {
 		if n == 0 {
 			return "unknown"

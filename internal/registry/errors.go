@@ -27,11 +27,17 @@ func isBusy(status int) bool {
 	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
 }
 
-// explain words a failed request as subject, cause and fix.
+// hasStatus reports whether err is a reply with the given HTTP status.
+func hasStatus(err error, status int) bool {
+	refusal, ok := errors.AsType[*sr.ResponseError](err)
+	return ok && refusal.StatusCode == status
+}
+
+// explain returns an error that names a failed request's subject, cause and fix.
 func explain(action, subject string, err error) error {
 	fix := checkAddress
 	if refusal, ok := errors.AsType[*sr.ResponseError](err); ok {
-		err, fix = cause(refusal), remedy(refusal)
+		err, fix = cause(refusal), fixFor(refusal)
 	} else if errors.Is(err, ErrNoCredentials) {
 		fix = "the registry was not asked"
 	} else if errors.Is(err, ErrNotRegistered) {
@@ -57,7 +63,7 @@ func cause(refusal *sr.ResponseError) error {
 	return errors.New(status)
 }
 
-func remedy(refusal *sr.ResponseError) string {
+func fixFor(refusal *sr.ResponseError) string {
 	switch {
 	case refusal.StatusCode == http.StatusUnauthorized:
 		return "check the registry credentials"

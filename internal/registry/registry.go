@@ -172,9 +172,9 @@ func (r *Registry) protobufBody(ctx context.Context, file protoreflect.FileDescr
 // CreateSchema is avoided because it needs access to the whole registry.
 func (r *Registry) ensure(ctx context.Context, subject string, body sr.Schema) (sr.SubjectSchema, error) {
 	found, err := r.client.LookupSchema(ctx, subject, body)
-	if refusal, ok := errors.AsType[*sr.ResponseError](err); ok && refusal.StatusCode == http.StatusNotFound {
+	if hasStatus(err, http.StatusNotFound) {
 		if r.lookupOnly {
-			return found, explain("look up", subject, ErrNotRegistered)
+			return found, explain("look up", subject, &missingSchema{subject, body})
 		}
 		const assignedByRegistry = -1
 		if _, err := r.client.RegisterSchema(ctx, subject, body, assignedByRegistry, assignedByRegistry); err != nil {
