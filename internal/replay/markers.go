@@ -2,9 +2,11 @@ package replay
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,8 +18,9 @@ import (
 	"github.com/otelsink/otelsink/internal/route"
 )
 
-// A marker is the hash of a key in the marker topic.
-type marker [sha256.Size]byte
+// A marker is a record that says how far a letter has been replayed, so that no
+// later replay repeats it. A markerID is the hash of a marker's key.
+type markerID [sha256.Size]byte
 
 // probeKey is written to prove that markers can be. No letter has this key.
 const probeKey = "probe"
@@ -34,7 +37,7 @@ func doneMarker(key []byte) *kgo.Record {
 }
 
 // progressMarker says what is left of a letter. Its value is a JSON list of
-// extents. It is nil if nothing was written.
+// extents. There is no marker, and the result is nil, if nothing was written.
 func progressMarker(key []byte, remaining otlp.Set) *kgo.Record {
 	const mostExtents = 10_000 // so that it fits a record; the rest is written again
 	if len(remaining) > mostExtents {
@@ -70,54 +73,82 @@ func (s *Store) readMarkers(ctx context.Context) error {
 		return err
 	}
 	return s.reader.Read(ctx, ranges, func(r *kgo.Record) error {
-		var remaining otlp.Set
-		switch key := sha256.Sum256(r.Key); {
-		case r.Value == nil:
+		key := sha256.Sum256(r.Key)
+		if r.Value == nil {
 			delete(s.markers, key)
-		case bytes.HasPrefix(r.Value, []byte("[")) && json.Unmarshal(r.Value, &remaining) != nil:
-			return fmt.Errorf("topic %q has an unreadable marker at offset %d", r.Topic, r.Offset)
-		default:
-			s.markers[key] = remaining
+			return nil
 		}
+		var remaining otlp.Set
+		if bytes.HasPrefix(r.Value, []byte("[")) {
+			if err := json.Unmarshal(r.Value, &remaining); err != nil {
+				return fmt.Errorf("topic %q has an unreadable marker at offset %d", r.Topic, r.Offset)
+			}
+		}
+		s.markers[key] = remaining
 		return nil
 	})
 }
 
-// prepareMarkers creates the marker topic if need be, and proves it writable.
-func (s *Store) prepareMarkers(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
-	defer cancel()
-	admin, err := kafka.New(s.cfg.Kafka)
-	if err != nil {
-		return err
-	}
-	defer admin.Close(ctx)
-	compacted := map[string]*string{"cleanup.policy": new("compact")}
-	err = admin.CreateTopic(ctx, s.markerTopic(), 1, compacted)
-	if err == nil {
-		err = s.mark(ctx, []*kgo.Record{doneMarker([]byte(probeKey))})
-	}
-	if err != nil {
-		return fmt.Errorf("nothing was replayed, as topic %q cannot record it: %w (fix: create it with cleanup.policy=compact, and grant Read and Write on it)",
-			s.markerTopic(), err)
-	}
-	return nil
+// A markerWriter writes to the marker topic.
+type markerWriter struct {
+	producer *kafka.Producer
+	topic    *kafka.Topic
 }
 
-// mark writes markers and waits for their acknowledgement.
-func (s *Store) mark(ctx context.Context, markers []*kgo.Record) error {
-	if len(markers) == 0 {
-		return nil
+// openMarkerWriter creates the marker topic if need be, and proves it writable.
+func (s *Store) openMarkerWriter(ctx context.Context) (*markerWriter, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
+	defer cancel()
+	producer, err := kafka.New(s.cfg.Kafka)
+	if err != nil {
+		return nil, err
 	}
-	results := make(chan error, len(markers))
-	for _, record := range markers {
-		record.Topic = s.markerTopic()
-		s.client.Produce(ctx, record, func(_ *kgo.Record, err error) { results <- err })
+	w := &markerWriter{producer: producer}
+	err = producer.CreateTopic(ctx, s.markerTopic(), 1, map[string]*string{"cleanup.policy": new("compact")})
+	if err == nil {
+		w.topic, err = producer.Topic(ctx, s.markerTopic())
 	}
-	// Unlike ProduceSync, Flush stops waiting for a record that is in flight.
-	err := s.client.Flush(ctx)
-	for i := 0; i < len(markers) && err == nil; i++ {
-		err = <-results
+	if err == nil {
+		err = w.write(ctx, []*kgo.Record{doneMarker([]byte(probeKey))})
 	}
-	return err
+	if err != nil {
+		w.close()
+		return nil, fmt.Errorf("nothing was replayed, as topic %q cannot record it: %w (fix: create it with cleanup.policy=compact, and grant Read and Write on it)",
+			s.markerTopic(), err)
+	}
+	return w, nil
+}
+
+// outcomes receives the acknowledgement of each record that it is the Ack of.
+type outcomes chan error
+
+func (o outcomes) Acknowledge(err error) { o <- err }
+
+// write writes markers, and waits until ctx ends for their acknowledgements.
+func (w *markerWriter) write(ctx context.Context, markers []*kgo.Record) error {
+	acks := make(outcomes, len(markers))
+	for _, m := range markers {
+		w.topic.Produce(&kafka.Record{Record: *m, Ack: acks})
+	}
+	var failure error
+	for range markers {
+		select {
+		case err := <-acks:
+			failure = cmp.Or(failure, err)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	// The callers name the topic themselves.
+	if named, ok := errors.AsType[*kafka.TopicError](failure); ok {
+		return named.Err
+	}
+	return failure
+}
+
+// close does not wait for outstanding markers, since write has already done so.
+func (w *markerWriter) close() {
+	ended, cancel := context.WithCancel(context.Background())
+	cancel()
+	w.producer.Close(ended)
 }

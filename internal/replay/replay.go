@@ -48,7 +48,7 @@ type Options struct {
 }
 
 // A batch is sent once it reaches either bound.
-const batchLetters, batchBytes = 500, 16 << 20
+const maxBatchLetters, maxBatchBytes = 500, 16 << 20
 
 // drainTime is how long an interrupted replay waits for what it has sent. It
 // leaves time for the markers within the 30 s that Kubernetes gives by default.
@@ -57,17 +57,18 @@ const drainTime = 20 * time.Second
 // ErrInterrupted is returned by a replay whose context ended.
 var ErrInterrupted = errors.New("interrupted; replay again to send the rest")
 
+// A replayer is the state of one call of Replay.
 type replayer struct {
 	Options
 	store  *Store
 	writer *delivery.Writer
 	output deadletter.Output
 	// writing outlasts the replay's context by drainTime.
-	writing  context.Context
-	prepared bool
-	batch    []pending
-	bytes    int
-	failed   []failure
+	writing   context.Context
+	markers   *markerWriter // nil until there is a letter to send
+	batch     []pending
+	batchSize int // the bytes of the letters in batch
+	failed    []failure
 }
 
 // A failure is a letter of which some items may have been written.
@@ -76,6 +77,7 @@ type failure struct {
 	result *delivery.Result
 }
 
+// A pending is a letter that waits in the batch for its first or next try.
 type pending struct {
 	entry   *deadletter.Entry
 	message *delivery.Message
@@ -99,7 +101,7 @@ func (s *Store) Replay(ctx context.Context, opts Options) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, stopWriting) })()
 
 	r := &replayer{Options: opts, store: s, writer: writer, output: deadletter.OutputOf(cfg.Output), writing: writing}
-	err = s.Each(ctx, opts.Filter, func(e *deadletter.Entry) error { return r.take(ctx, e) })
+	err = s.Each(ctx, opts.Filter, func(e *deadletter.Entry) error { return r.consider(ctx, e) })
 	if err == nil {
 		err = r.flush(ctx)
 	}
@@ -120,6 +122,10 @@ func (r *replayer) finish() error {
 		}
 	}
 	r.writer.Close(r.writing)
+	if r.markers == nil {
+		return nil
+	}
+	defer r.markers.close()
 	var progress []*kgo.Record
 	for _, f := range r.failed {
 		if record := progressMarker(f.key, f.result.Remaining()); record != nil {
@@ -134,7 +140,8 @@ func (r *replayer) fail(p pending) {
 	r.Report(p.entry, Failed, p.result.Err.Error())
 }
 
-func (r *replayer) take(ctx context.Context, e *deadletter.Entry) error {
+// consider queues a letter, or reports why it is not sent.
+func (r *replayer) consider(ctx context.Context, e *deadletter.Entry) error {
 	switch {
 	case e.State == deadletter.Foreign:
 		r.Report(e, Foreign, "")
@@ -152,28 +159,31 @@ func (r *replayer) take(ctx context.Context, e *deadletter.Entry) error {
 	return nil
 }
 
+// queue adds a letter to the batch, and first sends the batch if the letter cannot join it.
 func (r *replayer) queue(ctx context.Context, e *deadletter.Entry) (err error) {
-	if !r.prepared {
-		if err := r.store.prepareMarkers(ctx); err != nil {
+	if r.markers == nil {
+		r.markers, err = r.store.openMarkerWriter(ctx)
+		if err != nil {
 			return err
 		}
-		r.prepared = true
 	}
 	// The writer would take one of two equal messages for a retry of the other.
-	twin := slices.ContainsFunc(r.batch, func(p pending) bool { return p.entry.ID == e.ID && p.entry.MessageID == e.MessageID })
-	if twin || len(r.batch) == batchLetters || r.bytes+e.Size > batchBytes {
+	duplicate := slices.ContainsFunc(r.batch, func(p pending) bool { return p.entry.ID == e.ID && p.entry.MessageID == e.MessageID })
+	if duplicate || len(r.batch) == maxBatchLetters || r.batchSize+e.Size > maxBatchBytes {
 		if err := r.flush(ctx); err != nil {
 			return err
 		}
 	}
-	if e.Value, err = r.store.value(ctx, e); err != nil {
+	e.Value, err = r.store.value(ctx, e)
+	if err != nil {
 		return err
 	}
 	m := &delivery.Message{ID: e.MessageID, Value: e.Value, Headers: maps.Clone(e.MessageHeaders), Replay: true, Topic: e.Topic, Only: r.store.remaining(e)}
 	if e.Signal != "" {
 		m.Headers[otlp.SignalHeader] = e.Signal
 	}
-	r.batch, r.bytes = append(r.batch, pending{entry: e, message: m}), r.bytes+e.Size
+	r.batch = append(r.batch, pending{entry: e, message: m})
+	r.batchSize += e.Size
 	return nil
 }
 
@@ -189,13 +199,13 @@ func (r *replayer) flush(ctx context.Context) error {
 			r.RetryFor -= time.Since(lastTry)
 		}
 		lastTry = time.Now()
-		err = r.judge(results)
+		err = r.reportTry(results)
 		if err != nil {
 			return nil
 		}
 		return r.messages()
 	})
-	r.bytes = 0
+	r.batchSize = 0
 	if err == nil && len(r.batch) > 0 {
 		return ctx.Err()
 	}
@@ -209,8 +219,8 @@ func (r *replayer) messages() (messages []*delivery.Message) {
 	return messages
 }
 
-// judge reports the results of one try, and leaves in the batch the letters to try again.
-func (r *replayer) judge(results []*delivery.Result) error {
+// reportTry reports the results of one try, and leaves in the batch the letters to try again.
+func (r *replayer) reportTry(results []*delivery.Result) error {
 	var again []pending
 	var delivered []*kgo.Record
 	for i, result := range results {
@@ -239,7 +249,7 @@ func (r *replayer) judge(results []*delivery.Result) error {
 func (r *replayer) mark(markers []*kgo.Record) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.writing), r.store.cfg.Timeout)
 	defer cancel()
-	if err := r.store.mark(ctx, markers); err != nil {
+	if err := r.markers.write(ctx, markers); err != nil {
 		return fmt.Errorf("another replay may repeat what was delivered of the last %d letters: writing to topic %q: %w",
 			len(markers), r.store.markerTopic(), err)
 	}

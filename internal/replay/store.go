@@ -22,9 +22,8 @@ import (
 type Store struct {
 	cfg     delivery.Config
 	reader  *kafka.Reader
-	client  *kgo.Client // writes markers
 	ranges  []kafka.Range
-	markers map[marker]otlp.Set // what is left of each marked letter; nil if nothing
+	markers map[markerID]otlp.Set // what is left of each marked letter; nil if nothing
 }
 
 // A Filter selects entries. Its zero value selects all.
@@ -53,12 +52,7 @@ func Open(ctx context.Context, cfg delivery.Config) (*Store, error) {
 		reader.Close()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	client, err := kgo.NewClient(append(cfg.Kafka.ClientOptions(), kgo.MetadataMinAge(250*time.Millisecond))...)
-	if err != nil {
-		reader.Close()
-		return nil, fmt.Errorf("kafka client: %w", err)
-	}
-	s := &Store{cfg: cfg, reader: reader, client: client, markers: map[marker]otlp.Set{}}
+	s := &Store{cfg: cfg, reader: reader, markers: map[markerID]otlp.Set{}}
 	s.ranges, err = reader.Ranges(ctx, cfg.Topics.DeadLetter)
 	if slices.ContainsFunc(s.ranges, func(r kafka.Range) bool { return r.Start < r.End }) {
 		err = s.readMarkers(ctx)
@@ -71,10 +65,7 @@ func Open(ctx context.Context, cfg delivery.Config) (*Store, error) {
 }
 
 // Close releases the connections.
-func (s *Store) Close() {
-	s.reader.Close()
-	s.client.Close()
-}
+func (s *Store) Close() { s.reader.Close() }
 
 // Each calls visit for the selected entries, a partition at a time, and stops
 // at its first error. A partition's unfinished letters come last.
@@ -103,7 +94,7 @@ func (s *Store) Each(ctx context.Context, filter Filter, visit func(*deadletter.
 // memory holds no letter that is still being joined.
 func (s *Store) value(ctx context.Context, e *deadletter.Entry) ([]byte, error) {
 	if len(e.Offsets) == 1 {
-		return slices.Clone(e.Value), nil // which frees the rest of its fetch
+		return slices.Clone(e.Value), nil // the copy lets the rest of its batch be freed
 	}
 	var parts []kafka.Range
 	for i, offset := range e.Offsets {
