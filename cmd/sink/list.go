@@ -59,7 +59,8 @@ func (c *listCommand) run(ctx context.Context, p process) error {
 		}
 		reason := terminal.Safe(cmp.Or(e.Reason, "(foreign)"))
 		t := totals[reason]
-		t.letters, t.bytes = t.letters+1, t.bytes+e.Size
+		t.letters++
+		t.bytes += e.Size
 		switch {
 		case e.State == deadletter.Incomplete:
 			t.incomplete++

@@ -77,7 +77,8 @@ func run(ctx context.Context, args []string, p process) (status int) {
 		return exitUsage
 	}
 	p.environ = environ
-	switch err := c.commands()[name].run(ctx, p); {
+	err = c.commands()[name].run(ctx, p)
+	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errReported):

@@ -37,7 +37,8 @@ func (c *replayCommand) run(ctx context.Context, p process) error {
 	err = store.Replay(ctx, replay.Options{
 		Filter: c.filter(), DryRun: c.DryRun, Convert: c.Convert, RetryFor: c.RetryFor,
 		Report: func(e *deadletter.Entry, outcome replay.Outcome, cause string) {
-			if counts[outcome]++; outcome == replay.AlreadyReplayed {
+			counts[outcome]++
+			if outcome == replay.AlreadyReplayed {
 				return
 			}
 			line := fmt.Sprintf("%-15s  %-10s  %-17s  %s  %s", outcome, e.Position(), e.Reason, e.MessageID, cause)

@@ -23,7 +23,8 @@ const (
 	Foreign    State = "foreign"    // a record that is not in this format
 )
 
-// An Entry is what one or more records of a dead-letter topic come to.
+// An Entry is a letter as it was read from a dead-letter topic, or a record there
+// that is not a letter.
 type Entry struct {
 	// Letter has a Value only where the letter is whole and in one part.
 	Letter
@@ -109,7 +110,8 @@ func (g *group) add(r *kgo.Record, part, parts int) *attempt {
 			continue
 		}
 		a.hash.Write(r.Value)
-		a.offsets, a.size = append(a.offsets, r.Offset), a.size+len(r.Value)
+		a.offsets = append(a.offsets, r.Offset)
+		a.size += len(r.Value)
 		g.first.Size = max(g.first.Size, a.size)
 		if part == parts && idOf(a.hash.Sum(nil)) == g.first.ID {
 			return a
@@ -147,9 +149,9 @@ func parse(r *kgo.Record) (l Letter, part, parts int, ok bool) {
 	if t, err := time.Parse(time.RFC3339, own[HeaderTime]); err == nil {
 		l.Time = t
 	}
-	i, n, _ := strings.Cut(cmp.Or(own[HeaderPart], "1/1"), "/")
-	part, errPart := strconv.Atoi(i)
-	parts, errParts := strconv.Atoi(n)
+	partText, partsText, _ := strings.Cut(cmp.Or(own[HeaderPart], "1/1"), "/")
+	part, errPart := strconv.Atoi(partText)
+	parts, errParts := strconv.Atoi(partsText)
 	return l, part, parts, l.ID != "" && l.Reason != "" && errPart == nil && errParts == nil && 1 <= part && part <= parts
 }
 

@@ -1,4 +1,5 @@
-// Package deadletter is the format of dead letters.
+// Package deadletter defines the records that hold a payload which could not be
+// delivered, and joins those of a large payload together again.
 package deadletter
 
 import (

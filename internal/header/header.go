@@ -9,17 +9,17 @@ func Get(headers map[string]string, name string) string {
 	return value
 }
 
-// Lookup is Get that tells an empty header from a missing one. Of several
-// spellings it picks the same one every time.
+// Lookup is like Get, and also reports whether the header is there. If the name
+// is spelt in several ways, it picks the same one every time.
 func Lookup(headers map[string]string, name string) (value string, ok bool) {
-	if value, ok = headers[name]; ok {
-		return value, true
+	if exact, found := headers[name]; found {
+		return exact, true
 	}
-	var found string
+	var spelling string
 	for key, v := range headers {
-		if len(key) == len(name) && strings.EqualFold(key, name) && key > found {
-			found, value = key, v
+		if len(key) == len(name) && strings.EqualFold(key, name) && key > spelling {
+			spelling, value = key, v
 		}
 	}
-	return value, found != ""
+	return value, spelling != ""
 }

@@ -29,9 +29,9 @@ type TopicInfo struct {
 	// RightsListed says that the cluster told what the account may do with it.
 	RightsListed bool
 
-	id      [16]byte
-	denied  bool // the cluster lists the account's rights, and writing is not among them
-	brokers int  // how many are up
+	id          [16]byte
+	writeDenied bool // the cluster lists the account's rights, and writing is not among them
+	brokers     int  // how many are up
 }
 
 // LoneReplica reports whether a partition has one replica though the cluster
@@ -84,7 +84,7 @@ func (p *Producer) Inspect(ctx context.Context, name string) (TopicInfo, error) 
 	switch {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
 		info, err = p.create(ctx, newTopic{name: name, dryRun: true})
-	case err == nil && info.denied:
+	case err == nil && info.writeDenied:
 		err = kerr.TopicAuthorizationFailed
 	}
 	if err != nil {
@@ -101,20 +101,7 @@ func (p *Producer) CreateTopic(ctx context.Context, name string, partitions int3
 	return err
 }
 
-// ensure describes a topic, creating it first if need be.
-func (p *Producer) ensure(ctx context.Context, name string) (TopicInfo, error) {
-	info, err := p.describeOrCreate(ctx, newTopic{name: name})
-	if err == nil && info.LoneReplica() && !p.loadedBefore(name) {
-		p.cfg.Logger.Warn(LoneReplicaRisk, "topic", name, "brokers", info.brokers)
-	}
-	return info, err
-}
-
-func (p *Producer) loadedBefore(name string) bool {
-	entry, ok := p.topics.Load(name)
-	return ok && entry.(*Topic).Limit() > 0
-}
-
+// describeOrCreate describes a topic, creating it first if need be.
 func (p *Producer) describeOrCreate(ctx context.Context, topic newTopic) (TopicInfo, error) {
 	info, err := p.describe(ctx, topic.name)
 	if !errors.Is(err, kerr.UnknownTopicOrPartition) {
@@ -125,7 +112,8 @@ func (p *Producer) describeOrCreate(ctx context.Context, topic newTopic) (TopicI
 	}
 	// The controller answers before every broker knows the topic.
 	for wait := 10 * time.Millisecond; ; wait = min(2*wait, time.Second) {
-		if info, err = p.describe(ctx, topic.name); !kerr.IsRetriable(err) {
+		info, err = p.describe(ctx, topic.name)
+		if !kerr.IsRetriable(err) {
 			return info, err
 		}
 		select {
@@ -145,15 +133,15 @@ func (p *Producer) WritableTopics(ctx context.Context) ([]string, error) {
 	}
 	var names []string
 	for _, topic := range resp.Topics {
-		if topic.ErrorCode == 0 && topic.Topic != nil && !infoOf(topic).denied {
+		if topic.ErrorCode == 0 && topic.Topic != nil && !infoOf(topic).writeDenied {
 			names = append(names, *topic.Topic)
 		}
 	}
 	return names, nil
 }
 
-// metadata asks the cluster itself, of all topics if given nil: kadm's listings
-// come from a cache.
+// metadata asks the cluster about the given topics, or about all if given nil.
+// It does not use kadm, whose listings come from a cache.
 func (p *Producer) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
 	req := kmsg.NewPtrMetadataRequest()
 	req.Topics, req.IncludeTopicAuthorizedOperations = topics, true
@@ -164,7 +152,7 @@ func infoOf(topic kmsg.MetadataResponseTopic) TopicInfo {
 	rights := kadm.DecodeACLOperations(topic.AuthorizedOperations)
 	return TopicInfo{
 		Exists: true, Partitions: len(topic.Partitions), id: topic.TopicID, RightsListed: len(rights) > 0,
-		denied: len(rights) > 0 && !slices.Contains(rights, kadm.OpWrite) && !slices.Contains(rights, kadm.OpAll),
+		writeDenied: len(rights) > 0 && !slices.Contains(rights, kadm.OpWrite) && !slices.Contains(rights, kadm.OpAll),
 	}
 }
 
@@ -237,8 +225,8 @@ const (
 // gives the last when it has no node left for a replica.
 var tooManyReplicas = is(kerr.InvalidReplicationFactor, kerr.PolicyViolation, kerr.BrokerNotAvailable)
 
-// createReplicated holds the replica rule: a topic gets Config.ReplicationFactor,
-// or else the greater of the broker's default and min(3, brokers).
+// createReplicated creates a topic with Config.ReplicationFactor replicas, or
+// else with the greater of the broker's default and min(3, brokers).
 //
 // It asks for three and steps down, and does not count brokers: metadata leaves
 // out a broker that is down, yet a KRaft controller places replicas on it. So a
@@ -280,7 +268,8 @@ func (p *Producer) requestTopic(ctx context.Context, topic newTopic, replicas in
 		request = admin.ValidateCreateTopics
 	}
 	results, err := request(ctx, cmp.Or(topic.partitions, p.cfg.Partitions, DefaultPartitions), replicas, topic.configs, topic.name)
-	if err = cmp.Or(err, results.Error()); err != nil {
+	err = cmp.Or(err, results.Error())
+	if err != nil {
 		return TopicInfo{}, err
 	}
 	result := results[topic.name]

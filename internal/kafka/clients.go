@@ -11,11 +11,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// clients is a pair of franz-go clients, which topics share. A client keeps a
+// A clientPair is a pair of franz-go clients, which topics share. A client keeps a
 // partition's size limit and a topic's identity for good, and purging a topic
 // can discard records unseen. So a topic in which either changes moves to a
 // pair that has never known it, and the other topics stay where they are.
-type clients struct {
+type clientPair struct {
 	batched *kgo.Client
 	alone   *kgo.Client // never holds more than one record of a topic
 
@@ -24,8 +24,8 @@ type clients struct {
 	members int             // the topics that are here now
 }
 
-// addClients opens another pair. p.mu must be held.
-func (p *Producer) addClients() (*clients, error) {
+// addPair opens another pair. p.mu must be held.
+func (p *Producer) addPair() (*clientPair, error) {
 	batched, err := kgo.NewClient(p.opts...)
 	if err != nil {
 		return nil, fmt.Errorf("kafka client: %w", err)
@@ -36,26 +36,26 @@ func (p *Producer) addClients() (*clients, error) {
 		batched.Close()
 		return nil, fmt.Errorf("kafka client: %w", err)
 	}
-	c := &clients{batched: batched, alone: alone, known: map[string]bool{}}
+	c := &clientPair{batched: batched, alone: alone, known: map[string]bool{}}
 	p.clients = append(slices.Clip(p.clients), c)
 	return c, nil
 }
 
-// clientsNewTo returns the oldest pair that has never known a topic, so that
+// pairNewTo returns the oldest pair that has never known a topic, so that
 // the pairs stay few however many topics move. p.mu must be held.
-func (p *Producer) clientsNewTo(topic string) (*clients, error) {
+func (p *Producer) pairNewTo(topic string) (*clientPair, error) {
 	for _, c := range p.clients {
 		if !c.known[topic] {
 			return c, nil
 		}
 	}
-	return p.addClients()
+	return p.addPair()
 }
 
-// place gives a topic its first clients, or moves it to others. Records that
+// assignClients gives a topic its first clients, or moves it to others. Records that
 // the old ones hold are still delivered. p.mu must be held.
-func (p *Producer) place(t *Topic) error {
-	next, err := p.clientsNewTo(t.name)
+func (p *Producer) assignClients(t *Topic) error {
+	next, err := p.pairNewTo(t.name)
 	if err != nil {
 		return err
 	}
@@ -74,16 +74,16 @@ func (p *Producer) place(t *Topic) error {
 }
 
 // retire closes a pair once it has finished what it holds. p.mu must be held.
-func (p *Producer) retire(old *clients) {
-	p.clients = slices.DeleteFunc(slices.Clone(p.clients), func(c *clients) bool { return c == old })
+func (p *Producer) retire(old *clientPair) {
+	p.clients = slices.DeleteFunc(slices.Clone(p.clients), func(c *clientPair) bool { return c == old })
 	p.retiring.Go(func() { old.close(p.ctx) })
 }
 
-func (c *clients) close(ctx context.Context) {
+func (c *clientPair) close(ctx context.Context) {
 	for _, cl := range []*kgo.Client{c.batched, c.alone} {
 		_ = cl.Flush(ctx) // whatever is left fails through its own acknowledgement
 		cl.Close()
-		// Close does not wait for those to be given.
+		// Close does not wait for those acknowledgements, so a second Flush does.
 		failing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		_ = cl.Flush(failing)
 		cancel()
@@ -96,13 +96,13 @@ type failure struct {
 	err    error
 }
 
-// lasts reports whether the client would go on failing the topic's writes even
+// needsNewClient reports whether the client would go on failing the topic's writes even
 // if the cluster now took them.
 //
 // That is not so after a broker's refusal. The refused batch may be in the log
 // from an earlier try, but franz-go then raises its epoch, which asks nothing of
 // the cluster, and so the next batch is not taken for a duplicate.
-func (f failure) lasts(ctx context.Context) bool {
+func (f failure) needsNewClient(ctx context.Context) bool {
 	if !as[*kerr.Error](f.err) || errors.Is(f.err, kerr.UnknownTopicID) {
 		return true
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -41,17 +42,14 @@ var fixes = []struct {
 	{is(context.DeadlineExceeded), "check that the brokers are up and answering"},
 }
 
+// is returns a test for an error that wraps any of the targets.
 func is(targets ...error) func(error) bool {
 	return func(err error) bool {
-		for _, target := range targets {
-			if errors.Is(err, target) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 	}
 }
 
+// as reports whether err wraps an error of type T.
 func as[T error](err error) bool {
 	_, ok := errors.AsType[T](err)
 	return ok

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// health watches the clients for what they retry in silence.
+// health watches the clients for the failures that they retry without telling the caller.
 type health struct {
 	log       *slog.Logger
 	trouble   atomic.Pointer[trouble]
@@ -33,6 +33,8 @@ func (h *health) note(err error) {
 	}
 }
 
+func (h *health) noteLostAck() { h.ackLostAt.Store(time.Now().UnixNano()) }
+
 func (h *health) ackLostSince(t time.Time) bool { return h.ackLostAt.Load() >= t.UnixNano() }
 
 // OnBrokerConnect implements kgo.HookBrokerConnect.
@@ -45,23 +47,26 @@ func (h *health) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Co
 // OnBrokerE2E implements kgo.HookBrokerE2E.
 func (h *health) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) {
 	if key == int16(kmsg.Produce) && e2e.Err() != nil {
-		h.ackLostAt.Store(time.Now().UnixNano())
+		h.noteLostAck()
 		h.note(e2e.Err())
 	}
 }
 
-// Level implements kgo.Logger. The debug log is the only place where franz-go
-// tells of a broker's answer that it retries.
+// Level implements kgo.Logger. It asks for the debug log, which is the only place
+// where franz-go tells of a broker's answer that it retries. No hook of v1.22.4
+// can serve: the broker hooks see only network errors, not the codes in a reply,
+// and the produce hooks see only a successful batch or a record's final outcome.
 func (*health) Level() kgo.LogLevel { return kgo.LogLevelDebug }
 
-// retried lists the answers to a write that franz-go retries without end, and
-// whether the records may be in the log all the same.
-var retried = map[*kerr.Error]bool{
+// retriedAnswers lists the answers to a write that franz-go retries without end.
+// The value says whether the records may have been written all the same.
+var retriedAnswers = map[*kerr.Error]bool{
 	kerr.RequestTimedOut: true, kerr.NotEnoughReplicasAfterAppend: true,
 	kerr.NotEnoughReplicas: false, kerr.NotLeaderForPartition: false, kerr.KafkaStorageError: false,
 }
 
-// Log implements kgo.Logger.
+// Log implements kgo.Logger. The last value of a "produced" line lists each
+// partition's outcome, with any error as "(NAME: description)".
 func (h *health) Log(level kgo.LogLevel, msg string, keyvals ...any) {
 	if level <= kgo.LogLevelWarn {
 		h.log.Debug("kafka client: "+msg, keyvals...)
@@ -73,11 +78,11 @@ func (h *health) Log(level kgo.LogLevel, msg string, keyvals ...any) {
 	if !strings.Contains(outcome, "(") {
 		return
 	}
-	for answer, uncertain := range retried {
+	for answer, uncertain := range retriedAnswers {
 		if strings.Contains(outcome, "("+answer.Message+":") {
 			h.note(answer)
 			if uncertain {
-				h.ackLostAt.Store(time.Now().UnixNano())
+				h.noteLostAck()
 			}
 		}
 	}
@@ -92,6 +97,7 @@ func (p *Producer) Trouble(since time.Time) error {
 	return nil
 }
 
+// explain adds the topic and the fix to an error. It replaces a time-out by its cause, if one is known.
 func (p *Producer) explain(topic string, err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		if cause := p.Trouble(time.Now().Add(-loadTimeout)); cause != nil {

@@ -38,7 +38,8 @@ func (p *topicPartitioner) Partition(r *kgo.Record, n int) int {
 	switch {
 	case r.Key == nil:
 		if p.left == 0 {
-			p.turn, p.left = p.turn+1, 1<<min(p.runs/(runsPerStep*n), doublings)
+			p.turn++
+			p.left = 1 << min(p.runs/(runsPerStep*n), doublings)
 			p.runs++
 		}
 		p.left--

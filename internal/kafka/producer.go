@@ -28,10 +28,10 @@ type Config struct {
 	Compression string
 	// NoCreateTopics makes a missing topic an error.
 	NoCreateTopics bool
-	// Partitions of a created topic.
+	// Partitions is how many partitions a created topic gets.
 	Partitions int32
-	// ReplicationFactor of a created topic. The default is the greater of the
-	// broker's default and min(3, brokers).
+	// ReplicationFactor is how many replicas a created topic gets. The default is
+	// the greater of the broker's default and min(3, brokers).
 	ReplicationFactor int16
 	// MaxRecordBytes limits a record whatever its topic allows. The default, which
 	// is also the most, is 64 MiB.
@@ -78,7 +78,7 @@ type Producer struct {
 	// mu is held for reading while a record is handed to clients, and for
 	// writing while a topic's clients or limits change.
 	mu      sync.RWMutex
-	clients []*clients // oldest first, and empty once Close has retired them
+	clients []*clientPair // oldest first, and empty once Close has retired them
 	closed  bool
 }
 
@@ -107,11 +107,12 @@ func New(cfg Config) (*Producer, error) {
 		kgo.WithLogger(&p.health),
 	}, cfg.ClientOptions()...)
 
-	var err error
-	if p.admin, err = kgo.NewClient(p.opts...); err != nil {
+	admin, err := kgo.NewClient(p.opts...)
+	if err != nil {
 		return nil, fmt.Errorf("kafka client: %w", err)
 	}
-	if _, err = p.addClients(); err != nil {
+	p.admin = admin
+	if _, err := p.addPair(); err != nil {
 		p.admin.Close()
 		return nil, err
 	}
@@ -120,6 +121,7 @@ func New(cfg Config) (*Producer, error) {
 }
 
 // spawn runs fn in the background as part of group, unless the producer is closed.
+// It reports whether fn was started.
 func (p *Producer) spawn(group *sync.WaitGroup, fn func()) bool {
 	p.mu.RLock()
 	defer p.mu.RUnlock()

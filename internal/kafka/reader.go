@@ -115,11 +115,13 @@ func (r *Reader) Ranges(ctx context.Context, topic string) ([]Range, error) {
 	}
 	admin := kadm.NewClient(r.client)
 	starts, err := admin.ListStartOffsets(ctx, topic)
-	if err = cmp.Or(err, starts.Error()); err != nil {
+	err = cmp.Or(err, starts.Error())
+	if err != nil {
 		return nil, readError(topic, err)
 	}
 	ends, err := admin.ListEndOffsets(ctx, topic)
-	if err = cmp.Or(err, ends.Error()); err != nil {
+	err = cmp.Or(err, ends.Error())
+	if err != nil {
 		return nil, readError(topic, err)
 	}
 	var ranges []Range
@@ -133,9 +135,9 @@ func (r *Reader) Ranges(ctx context.Context, topic string) ([]Range, error) {
 // error. Records that have been deleted are passed over. visit may call Read. A
 // record that it keeps holds its whole batch in memory.
 func (r *Reader) Read(ctx context.Context, ranges []Range, visit func(*kgo.Record) error) error {
-	for _, left := range ranges {
-		for left.Start < left.End {
-			if err := r.readSome(ctx, &left, visit); err != nil {
+	for _, unread := range ranges {
+		for unread.Start < unread.End {
+			if err := r.readSome(ctx, &unread, visit); err != nil {
 				return err
 			}
 		}
@@ -143,39 +145,39 @@ func (r *Reader) Read(ctx context.Context, ranges []Range, visit func(*kgo.Recor
 	return nil
 }
 
-// readSome visits what one fetch brings of left, and moves left past it.
-func (r *Reader) readSome(ctx context.Context, left *Range, visit func(*kgo.Record) error) error {
-	start := left.Start
-	batches, err := r.fetch(ctx, left)
+// readSome visits what one fetch brings of a range, and moves its start past that.
+func (r *Reader) readSome(ctx context.Context, unread *Range, visit func(*kgo.Record) error) error {
+	start := unread.Start
+	batches, err := r.fetch(ctx, unread)
 	if err != nil {
-		return cmp.Or(ctx.Err(), readError(left.Topic, err))
+		return cmp.Or(ctx.Err(), readError(unread.Topic, err))
 	}
 	for _, batch := range batches {
-		if err := r.readBatch(ctx, left, batch, visit); err != nil {
+		if err := r.readBatch(ctx, unread, batch, visit); err != nil {
 			return err
 		}
 	}
-	if left.Start == start {
-		return fmt.Errorf("reading topic %q at %d/%d: the broker sent only earlier records", left.Topic, left.Partition, start)
+	if unread.Start == start {
+		return fmt.Errorf("reading topic %q at %d/%d: the broker sent only earlier records", unread.Topic, unread.Partition, start)
 	}
 	return nil
 }
 
-// readBatch visits the records of a batch that are in left, and moves left past them.
-func (r *Reader) readBatch(ctx context.Context, left *Range, batch []byte, visit func(*kgo.Record) error) error {
-	if left.Start >= left.End {
+// readBatch visits the records of a batch that are in a range, and moves its start past them.
+func (r *Reader) readBatch(ctx context.Context, unread *Range, batch []byte, visit func(*kgo.Record) error) error {
+	if unread.Start >= unread.End {
 		return nil
 	}
-	opts := kgo.ProcessFetchPartitionOpts{Topic: left.Topic, Partition: left.Partition, Offset: left.Start}
-	read, next := kgo.ProcessFetchPartition(opts, &kmsg.FetchResponseTopicPartition{Partition: left.Partition, RecordBatches: batch}, r.decompressor, nil)
+	opts := kgo.ProcessFetchPartitionOpts{Topic: unread.Topic, Partition: unread.Partition, Offset: unread.Start}
+	read, next := kgo.ProcessFetchPartition(opts, &kmsg.FetchResponseTopicPartition{Partition: unread.Partition, RecordBatches: batch}, r.decompressor, nil)
 	if errors.Is(read.Err, kgo.ErrMaxDecompress) {
 		read.Err = fmt.Errorf("its batch inflates to more than the limit of %d MiB", largestBatch>>20)
 	}
 	if read.Err != nil {
-		return fmt.Errorf("reading topic %q at %d/%d: %w", left.Topic, left.Partition, left.Start, read.Err)
+		return fmt.Errorf("reading topic %q at %d/%d: %w", unread.Topic, unread.Partition, unread.Start, read.Err)
 	}
 	for _, record := range read.Records {
-		if record.Offset >= left.End {
+		if record.Offset >= unread.End {
 			break
 		}
 		if err := ctx.Err(); err != nil {
@@ -185,28 +187,28 @@ func (r *Reader) readBatch(ctx context.Context, left *Range, batch []byte, visit
 			return err
 		}
 	}
-	left.Start = next
+	unread.Start = next
 	return nil
 }
 
-// fetch returns the first batches of left, still compressed. It follows a
-// leader that moves, and moves left past whatever has been deleted.
-func (r *Reader) fetch(ctx context.Context, left *Range) ([][]byte, error) {
+// fetch returns the first batches of a range, still compressed. It follows a
+// leader that moves, and moves the range's start past whatever has been deleted.
+func (r *Reader) fetch(ctx context.Context, unread *Range) ([][]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	for {
-		batches, err := r.fetchOnce(ctx, *left)
+		batches, err := r.fetchOnce(ctx, *unread)
 		if errors.Is(err, kerr.OffsetOutOfRange) {
-			starts, _ := kadm.NewClient(r.client).ListStartOffsets(ctx, left.Topic) // a failure leaves err to be reported
-			if start := starts[left.Topic][left.Partition].Offset; start > left.Start {
-				left.Start = start
+			starts, _ := kadm.NewClient(r.client).ListStartOffsets(ctx, unread.Topic) // a failure leaves err to be reported
+			if start := starts[unread.Topic][unread.Partition].Offset; start > unread.Start {
+				unread.Start = start
 				return nil, nil
 			}
 		}
-		if refusal, ok := errors.AsType[*kerr.Error](err); err == nil || ok && !refusal.Retriable {
+		if err == nil || isRefusal(err) {
 			return batches, err
 		}
-		delete(r.topics, left.Topic)
+		delete(r.topics, unread.Topic)
 		select {
 		case <-time.After(fetchPause):
 		case <-ctx.Done():
@@ -215,23 +217,23 @@ func (r *Reader) fetch(ctx context.Context, left *Range) ([][]byte, error) {
 	}
 }
 
-func (r *Reader) fetchOnce(ctx context.Context, left Range) ([][]byte, error) {
-	if _, known := r.topics[left.Topic]; !known {
-		if err := r.findLeaders(ctx, left.Topic); err != nil {
+func (r *Reader) fetchOnce(ctx context.Context, unread Range) ([][]byte, error) {
+	if _, known := r.topics[unread.Topic]; !known {
+		if err := r.findLeaders(ctx, unread.Topic); err != nil {
 			return nil, err
 		}
 	}
-	topic := r.topics[left.Topic]
-	partition, ok := topic.Partitions[left.Partition]
+	topic := r.topics[unread.Topic]
+	partition, ok := topic.Partitions[unread.Partition]
 	if !ok || partition.Leader < 0 {
 		return nil, kerr.LeaderNotAvailable
 	}
 
 	wanted := kmsg.NewFetchRequestTopicPartition()
-	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = left.Partition, left.Start, fetchBytes
+	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = unread.Partition, unread.Start, fetchBytes
 	request := kmsg.NewPtrFetchRequest()
 	request.MaxBytes = fetchBytes
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: left.Topic, TopicID: topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: unread.Topic, TopicID: topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
 	response, err := request.RequestWith(ctx, r.client.Broker(int(partition.Leader)))
 	if err != nil {
 		return nil, err
@@ -249,7 +251,8 @@ func (r *Reader) fetchOnce(ctx context.Context, left Range) ([][]byte, error) {
 
 func (r *Reader) findLeaders(ctx context.Context, topic string) error {
 	topics, err := kadm.NewClient(r.client).ListTopics(ctx, topic)
-	if err = cmp.Or(err, topics.Error()); err != nil {
+	err = cmp.Or(err, topics.Error())
+	if err != nil {
 		return err
 	}
 	r.topics[topic] = topics[topic]

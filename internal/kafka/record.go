@@ -40,7 +40,7 @@ type Record struct {
 
 	topic  *Topic
 	client *kgo.Client
-	target int // the topic's, when the record was sent
+	target int // the topic's Target when the record was sent
 	alone  bool
 }
 
@@ -112,7 +112,8 @@ func (t *Topic) ProduceInOrder(records []*Record) {
 			r.Ack.Acknowledge(err)
 		}
 	}
-	if t.producer.spawn(&t.producer.inOrder, run) {
+	started := t.producer.spawn(&t.producer.inOrder, run)
+	if started {
 		return
 	}
 	close(done)
@@ -132,7 +133,7 @@ func (t *Topic) sendAlone(r *Record) error {
 	t.send(t.clients.alone, r, true, func(_ *kgo.Record, err error) { result <- err })
 	p.mu.RUnlock()
 	if err := <-result; err != nil {
-		return t.failed(r, err)
+		return t.noteFailure(r, err)
 	}
 	return nil
 }
@@ -147,13 +148,14 @@ func (t *Topic) send(client *kgo.Client, r *Record, alone bool, promise func(*kg
 func promise(kr *kgo.Record, err error) {
 	r := recordOf(kr)
 	if err != nil {
-		err = r.topic.failed(r, err)
+		err = r.topic.noteFailure(r, err)
 	}
 	r.Ack.Acknowledge(err)
 }
 
-// failed notes what a failure says of the topic, and explains it.
-func (t *Topic) failed(r *Record, err error) error {
+// noteFailure keeps a failed write for the topic's next load, and returns the error
+// for the record's Acknowledger.
+func (t *Topic) noteFailure(r *Record, err error) error {
 	refused := errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -30,21 +30,22 @@ type Topic struct {
 	name     string
 
 	limit, target atomic.Int64
-	clients       *clients // guarded by Producer.mu, and set by the first load
+	clients       *clientPair // guarded by Producer.mu, and set by the first load
 
-	mu        sync.Mutex
-	loading   *load
-	loadedAt  time.Time
-	expired   bool    // Expire was called since the last load
-	failure   failure // the latest since the last load, if its err is set
-	hidden    bool    // the cluster would not describe the topic after that failure
-	id        [16]byte
-	refusedAt int // the target under which the broker last refused a batch
+	mu           sync.Mutex
+	loading      *load
+	loadedAt     time.Time
+	expired      bool    // Expire was called since the last load
+	failure      failure // the latest since the last load, if its err is set
+	lookUpFailed bool    // the cluster would not describe the topic after that failure
+	id           [16]byte
+	refusedAt    int // the target under which the broker last refused a batch
 
 	lastCause, lastExplained error
 	lastInOrder              chan struct{} // closed once the latest ProduceInOrder is done
 }
 
+// A load is one look-up of a topic, which any number of callers may wait for.
 type load struct {
 	done chan struct{}
 	err  error
@@ -70,8 +71,11 @@ func (p *Producer) Topic(ctx context.Context, name string) (*Topic, error) {
 	l := t.loading
 	t.mu.Unlock()
 
-	if start && !p.spawn(&p.background, func() { t.finishLoad(l, t.load()) }) {
-		t.finishLoad(l, kgo.ErrClientClosed)
+	if start {
+		started := p.spawn(&p.background, func() { t.finishLoad(l, t.load()) })
+		if !started {
+			t.finishLoad(l, kgo.ErrClientClosed)
+		}
 	}
 	if usable {
 		return t, nil
@@ -122,21 +126,28 @@ func (p *Producer) batchLimit(name string) int32 {
 
 func (t *Topic) finishLoad(l *load, err error) {
 	t.mu.Lock()
-	if t.loading, l.err = nil, err; !t.loadedAt.IsZero() || err == nil {
+	t.loading, l.err = nil, err
+	if !t.loadedAt.IsZero() || err == nil {
 		t.loadedAt = time.Now()
 	}
 	t.mu.Unlock()
 	close(l.done)
 }
 
+// load reads the topic's limit and identity from the cluster. It moves the topic
+// to other clients if its present ones can no longer write to it correctly.
 func (t *Topic) load() error {
 	p := t.producer
 	ctx, cancel := context.WithTimeout(p.ctx, loadTimeout)
 	defer cancel()
-	info, err := p.ensure(ctx, t.name)
-	stuck := t.reviewFailure(ctx, err)
+	info, err := p.describeOrCreate(ctx, newTopic{name: t.name})
+	needsNewClients := t.reviewFailure(ctx, err)
 	if err != nil {
 		return p.explain(t.name, err)
+	}
+	first := t.Limit() == 0
+	if first && info.LoneReplica() {
+		p.cfg.Logger.Warn(LoneReplicaRisk, "topic", t.name, "brokers", info.brokers)
 	}
 	limit, target := p.cfg.MaxRecordBytes, min(assumedLimit, p.cfg.MaxRecordBytes)
 	if info.MaxMessageBytes > 0 {
@@ -151,21 +162,21 @@ func (t *Topic) load() error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	first := t.Limit() == 0
 	if !first && limit == t.Limit() && info.id == t.id {
-		if target = t.Target(); t.refusedAt == target {
+		target = t.Target()
+		if t.refusedAt == target {
 			target = max(target/2, 1)
 			p.cfg.Logger.Warn("the broker refused a batch for its size, so batches are halved",
 				"topic", t.name, "batch_bytes", target)
 		}
 	}
-	if first || stuck || target != t.Target() || info.id != t.id {
-		if err := p.place(t); err != nil {
+	if first || needsNewClients || target != t.Target() || info.id != t.id {
+		if err := p.assignClients(t); err != nil {
 			return err
 		}
 	}
 	t.id, t.refusedAt, t.expired = info.id, 0, false
-	t.failure, t.hidden = failure{}, false
+	t.failure, t.lookUpFailed = failure{}, false
 	t.limit.Store(int64(limit))
 	t.target.Store(int64(target))
 	return nil
@@ -173,20 +184,20 @@ func (t *Topic) load() error {
 
 // reviewFailure reports whether a failed write has left the topic in need of
 // other clients. It is given the outcome of the look-up that followed.
-func (t *Topic) reviewFailure(ctx context.Context, lookUpErr error) (stuck bool) {
+func (t *Topic) reviewFailure(ctx context.Context, lookUpErr error) (needsNewClients bool) {
 	t.mu.Lock()
 	failed := t.failure
 	if failed.err != nil && lookUpErr != nil {
-		t.hidden = true
+		t.lookUpFailed = true
 	}
-	hidden := t.hidden
+	lookUpFailed := t.lookUpFailed
 	t.mu.Unlock()
 	if failed.err == nil || lookUpErr != nil {
 		return false
 	}
 	// A client that was refused a topic's metadata fails its records unsent
 	// until it asks again, which can take minutes and cannot be waited for.
-	if hidden || failed.lasts(ctx) {
+	if lookUpFailed || failed.needsNewClient(ctx) {
 		return true
 	}
 	// The client may have met such a refusal although no look-up did.

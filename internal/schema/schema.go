@@ -26,7 +26,7 @@ type node struct {
 // JSON returns the draft-07 schema of a message's protojson form, with enums
 // as numbers, and with the .proto file's field names if snakeCase is set.
 //
-// A row differs: see IsRow.
+// The schema of a table row follows other rules, which IsRow describes.
 //
 // The text depends on the arguments alone, so a registry sees one version.
 // Objects are closed, because registries refuse a new property in an open one.
@@ -54,6 +54,7 @@ func IsRow(message protoreflect.MessageDescriptor) bool {
 	return message.ParentFile().Package() == "otelsink.table.v1"
 }
 
+// A deriver builds one schema, and collects the definitions that it refers to.
 type deriver struct {
 	row         bool
 	snakeCase   bool

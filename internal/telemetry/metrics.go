@@ -13,7 +13,7 @@ import (
 	"github.com/otelsink/otelsink/internal/otlp"
 )
 
-// An outcome is a value of the label of that name.
+// An outcome is what became of a message. It is a label of messages_total.
 type outcome int
 
 const (
@@ -95,6 +95,7 @@ func (m *Metrics) Table() string {
 	return "| Metric | Type | Labels | Meaning |\n| --- | --- | --- | --- |\n" + m.table.String()
 }
 
+// declare adds a metric to the table in the docs, and returns its name and help.
 func (m *Metrics) declare(name, kind, labels, help string) prometheus.Opts {
 	fmt.Fprintf(&m.table, "| `otelsink_%s` | %s | %s | %s |\n", name, kind, labels, help)
 	return prometheus.Opts{Name: "otelsink_" + name, Help: help}
@@ -110,6 +111,7 @@ func (m *Metrics) gauge(name, help string, read func() float64) {
 	m.Registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts(m.declare(name, "gauge", "", help)), read))
 }
 
+// counters registers a counter with one label, and returns the series of each value.
 func counters[T comparable](m *Metrics, name, label string, values []T, help string) map[T]prometheus.Counter {
 	texts := make([]string, len(values))
 	for i, v := range values {

@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// Serve serves /metrics on addr until stop is called. An address that cannot be
-// had is only logged: one image may run twice in a pod, as sink and fallback.
+// Serve serves /metrics on addr until stop is called. A failure to listen is only
+// logged, because one image may run twice in a pod, as sink and fallback.
 func (m *Metrics) Serve(addr string, log *slog.Logger) (stop func()) {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {

@@ -29,7 +29,8 @@ type Tracing struct {
 	// ParentBased says that Sampler obeys an unsampled parent.
 	ParentBased bool
 
-	export, http bool
+	export  bool // an OTLP endpoint is set, and exporting is not turned off
+	useHTTP bool // the protocol is http/protobuf and not gRPC
 }
 
 // TracingFromEnv reads the variables. As the specification asks, a value that
@@ -53,7 +54,7 @@ func TracingFromEnv(getenv func(string) string, log *slog.Logger) Tracing {
 		switch protocol := get(name); protocol {
 		case "":
 		case "grpc", "http/protobuf":
-			t.http = protocol != "grpc"
+			t.useHTTP = protocol != "grpc"
 		default:
 			ignore(name, "grpc, http/protobuf")
 		}
@@ -75,7 +76,8 @@ func TracingFromEnv(getenv func(string) string, log *slog.Logger) Tracing {
 		ignore("OTEL_TRACES_SAMPLER", "always_on, always_off or traceidratio, each with or without parentbased_")
 		root, parentBased = "traceidratio", true
 	}
-	if t.Sampler, t.ParentBased = roots[root], parentBased; parentBased {
+	t.Sampler, t.ParentBased = roots[root], parentBased
+	if parentBased {
 		t.Sampler = sdktrace.ParentBased(t.Sampler)
 	}
 	return t
@@ -87,7 +89,7 @@ func (t Tracing) Exporter(ctx context.Context) (sdktrace.SpanExporter, error) {
 	switch {
 	case t.Disabled || !t.export:
 		return nil, nil
-	case t.http:
+	case t.useHTTP:
 		return otlptracehttp.New(ctx)
 	}
 	return otlptracegrpc.New(ctx)
