@@ -32,7 +32,7 @@ func (w *fields) close(start int) {
 }
 
 func (w *fields) putNumber(n protowire.Number, t protowire.Type, v uint64) {
-	w.b = wire.AppendNumberField(w.b, protowire.EncodeTag(n, t), v)
+	w.b = wire.AppendNumber(wire.AppendVarint(w.b, protowire.EncodeTag(n, t)), t, v)
 }
 
 func (w *fields) putDouble(n protowire.Number, v float64) {
