@@ -69,8 +69,8 @@ func (v *Conversion) Items() iter.Seq[*otlp.Item] {
 	return func(yield func(*otlp.Item) bool) { v.EachItem(&v.reader.Payload, yield) }
 }
 
-// Repairs returns the number of strings in which invalid UTF-8 was replaced.
-func (v *Conversion) Repairs() int { return v.reader.Payload.Repairs() }
+// Findings returns what reading met. It is valid until Close.
+func (v *Conversion) Findings() *otlp.Findings { return &v.reader.Payload.Findings }
 
 // Close gives the memory back. Call it once, and use no item afterwards.
 func (v *Conversion) Close() {

@@ -55,7 +55,7 @@ func (p *pass) payload() {
 }
 
 func (p *pass) writeItems(opened *conversion.Conversion) {
-	if repairs := opened.Repairs(); repairs > 0 {
+	if repairs := opened.Findings().Repairs; repairs > 0 {
 		p.NoteRepairs(repairs)
 	}
 	for it := range opened.Items() {

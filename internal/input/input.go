@@ -8,6 +8,7 @@ import (
 	"compress/gzip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -42,6 +43,8 @@ type Document struct {
 	// Whole says that the payload has no other document, so that Bytes stays
 	// valid for as long as the items are in use.
 	Whole bool
+	// EventTime is the message's, or zero if it has none.
+	EventTime time.Time
 }
 
 // Config says what is read.
@@ -57,6 +60,8 @@ type Config struct {
 type Message struct {
 	Value   []byte
 	Headers map[string]string
+	// EventTime stands in for the time of reading, so that a retry makes the same records.
+	EventTime time.Time
 	// AwaitTurn, if not nil, is called before work on more than SmallPayload bytes,
 	// and may block. If it returns false, reading ends with ReasonInterrupted.
 	AwaitTurn func() bool
@@ -71,6 +76,7 @@ type Reader struct {
 	decoders  []Decoder // by format, once one is needed
 	decoder   Decoder
 	awaitTurn func() bool
+	eventTime time.Time
 	size      int // of the documents so far
 
 	gzip     gzip.Reader
@@ -94,6 +100,7 @@ func (r *Reader) Read(m Message) *otlp.Error {
 	r.Payload.Reset()
 	r.Payload.Hint = otlp.ParseSignal(header.Get(m.Headers, otlp.SignalHeader))
 	r.size, r.inflated, r.awaitTurn = 0, [maxLayers]int{}, m.AwaitTurn
+	r.eventTime = m.EventTime
 	defer func() { r.awaitTurn = nil }()
 	if len(m.Value) > r.Payload.MaxPayloadBytes {
 		return r.tooLarge()

@@ -32,7 +32,7 @@ func (r *Reader) unwrap(data []byte, layer int, whole bool) *otlp.Error {
 		if e := r.mayGrowTo(r.size); e != nil {
 			return e
 		}
-		return r.decoder.Decode(&r.Payload, Document{Bytes: data, Whole: whole})
+		return r.decoder.Decode(&r.Payload, Document{Bytes: data, Whole: whole, EventTime: r.eventTime})
 	}
 	if layer == maxLayers {
 		return otlp.Errorf(otlp.ReasonMalformed, "the payload has more than %d layers of compression and framing", maxLayers)

@@ -17,8 +17,8 @@ import (
 type normalizer struct {
 	root []byte
 	// parts is a stack. A message is read from all its occurrences, in order.
-	parts   []wire.Region
-	repairs int
+	parts    []wire.Region
+	findings *Findings
 
 	// Once the output or the stack has passed the limit, nothing more is added.
 	limit      int
@@ -138,7 +138,7 @@ func (n *normalizer) value(dst []byte, f *Field, value []byte, from int) []byte 
 		return append(wire.AppendVarint(dst, f.Tag), value...)
 	}
 	if f.Kind == KindString && !wire.ValidText(value) {
-		n.repairs++
+		n.findings.Repairs++
 		dst, start := wire.Open(dst, f.Tag)
 		return wire.Close(n.repair(dst, value), start)
 	}

@@ -54,6 +54,7 @@ type Payload struct {
 	Limits
 	// Hint names the signal where a protobuf request's structure cannot.
 	Hint Signal
+	Findings
 
 	// requests holds each signal's items as one regular request: either the
 	// caller's bytes or those in owned.
@@ -77,7 +78,8 @@ func (p *Payload) Reset() {
 		p.requests[s], p.owned[s] = nil, p.owned[s][:0]
 	}
 	p.undecided, p.undecidedAs, p.places = p.undecided[:0], allSignals, p.places[:0]
-	p.scanner.maxDepth, p.normalizer.limit, p.normalizer.repairs = p.MaxDepth, p.MaxScratchBytes, 0
+	p.scanner.maxDepth, p.normalizer.limit, p.normalizer.findings = p.MaxDepth, p.MaxScratchBytes, &p.Findings
+	p.Findings = Findings{}
 	p.item, p.divider.part = Item{}, Item{}
 	p.divider.reset()
 }
@@ -102,15 +104,15 @@ func (p *Payload) Commit(s Signal, buffer []byte, regular bool) (e *Error) {
 
 // A Mark is a state of a Payload to go back to.
 type Mark struct {
-	owned   [SignalSlots][]byte
-	repairs int
+	owned    [SignalSlots][]byte
+	findings Findings
 }
 
 // Mark returns the present state.
-func (p *Payload) Mark() Mark { return Mark{p.owned, p.normalizer.repairs} }
+func (p *Payload) Mark() Mark { return Mark{p.owned, p.Findings} }
 
 // Undo takes back what has been committed since the mark.
-func (p *Payload) Undo(m Mark) { p.owned, p.normalizer.repairs = m.owned, m.repairs }
+func (p *Payload) Undo(m Mark) { p.owned, p.Findings = m.owned, m.findings }
 
 // Finish ends the adding. If large is set, it frees the scratch space of reading.
 func (p *Payload) Finish(large bool) *Error {
@@ -127,9 +129,6 @@ func (p *Payload) Finish(large bool) *Error {
 	}
 	return nil
 }
-
-// Repairs returns the number of strings in which invalid UTF-8 was replaced.
-func (p *Payload) Repairs() int { return p.normalizer.repairs }
 
 // EachItem yields the items: traces, then metrics, then logs, each in the
 // payload's order. With byPoint, each data point of a metric is an item. It may be

@@ -74,7 +74,7 @@ var hints = func() (all [otlp.SignalSlots]map[string]string) {
 
 // Parse validates all of data and returns its items. Once it has succeeded,
 // writing the records cannot fail. Every error is an *Error, and the same data
-// would fail again.
+// would fail again. Where the sink would set one item aside, Parse fails.
 //
 // The hint names the signal where a protobuf payload's structure cannot; pass
 // Auto if there is none.
@@ -83,6 +83,10 @@ var hints = func() (all [otlp.SignalSlots]map[string]string) {
 // it alone until Release.
 func (c *Converter) Parse(data []byte, hint Signal) (*Payload, error) {
 	opened, e := c.stages.Open(input.Message{Value: data, Headers: hints[hint]})
+	if e == nil && len(opened.Findings().BadItems) > 0 {
+		e = opened.Findings().BadItems[0].Err
+		opened.Close()
+	}
 	if e != nil {
 		return nil, &Error{Reason: Reason(e.Reason), Signal: Signal(e.Signal), Path: e.Path, Cause: e.Cause}
 	}
@@ -98,8 +102,8 @@ type Payload struct {
 // Len returns the number of items that Items yields.
 func (p *Payload) Len() int { return p.opened.Len }
 
-// Repairs returns the number of strings in which invalid UTF-8 was replaced.
-func (p *Payload) Repairs() int { return p.opened.Repairs() }
+// Repairs returns the number of values that were read although they are not as OTLP prescribes.
+func (p *Payload) Repairs() int { return p.opened.Findings().Repairs }
 
 // Items yields the items: traces, then metrics, then logs, each in the payload's
 // order. It may be called again, but not from within itself. The Item is valid only
