@@ -13,7 +13,7 @@ import (
 // A normalizer rewrites valid but irregular bytes as a full decoder would read
 // them: the last scalar wins, repeated occurrences of a message merge, a oneof
 // keeps its last member, numbers are packed, and unknown fields go. It also
-// repairs text. Ordinary senders never need it.
+// repairs text and IDs. Ordinary senders never need it.
 type normalizer struct {
 	root []byte
 	// parts is a stack. A message is read from all its occurrences, in order.
@@ -141,6 +141,16 @@ func (n *normalizer) value(dst []byte, f *Field, value []byte, from int) []byte 
 		n.findings.Repairs++
 		dst, start := wire.Open(dst, f.Tag)
 		return wire.Close(n.repair(dst, value), start)
+	}
+	if f.Kind == KindID {
+		if id, ok := repairID(f, value); ok {
+			n.findings.Repairs++
+			n.overflowed = n.overflowed || len(dst)+f.IDLength > n.limit
+			if n.overflowed {
+				return dst
+			}
+			return wire.AppendBytes(dst, f.Tag, id[:f.IDLength])
+		}
 	}
 	if len(dst)+len(value) > n.limit {
 		n.overflowed = true

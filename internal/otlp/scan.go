@@ -188,6 +188,7 @@ func (s *scanner) delimited(f *Field, value []byte, depth int) bool {
 			s.hasNonText = s.hasNonText || isBinary(value)
 		} else if len(value) != 0 {
 			s.oddIDs++
+			s.irregular = true
 		}
 	case KindBytes:
 	default:

@@ -118,7 +118,11 @@ func (e edges) binary(name protoreflect.Name) []byte {
 	}
 	switch e.IntN(6) {
 	case 0, 1:
-		return e.bytes(pick(e.random, edgeLengths...))
+		length := pick(e.random, edgeLengths...)
+		if name == "trace_id" && length > 0 && length < size {
+			length += size // A short one would be repaired.
+		}
+		return e.bytes(length)
 	case 2:
 		return make([]byte, size)
 	}

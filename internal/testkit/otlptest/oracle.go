@@ -2,6 +2,7 @@ package otlptest
 
 import (
 	"encoding/hex"
+	"strings"
 
 	commonpb "go.opentelemetry.io/proto/otlp/common/v1"
 	logspb "go.opentelemetry.io/proto/otlp/logs/v1"
@@ -53,7 +54,7 @@ func split(request proto.Message) []proto.Message {
 func key(record proto.Message) []byte {
 	switch record := record.(type) {
 	case *otelv1.Span:
-		if len(record.TraceId) > 0 {
+		if strings.Trim(string(record.TraceId), "\x00") != "" {
 			return []byte(hex.EncodeToString(record.TraceId) + "/" + hex.EncodeToString(record.SpanId))
 		}
 	case *otelv1.Metric:
