@@ -53,6 +53,7 @@ fuzz:
 	go test ./pkg/convert -run '^$$' -fuzz '^FuzzProtobuf$$' -fuzztime $(FUZZTIME)
 	go test ./pkg/convert -run '^$$' -fuzz '^FuzzJSON$$' -fuzztime $(FUZZTIME)
 	go test ./pkg/sinker -run '^$$' -fuzz '^FuzzRequest$$' -fuzztime $(FUZZTIME)
+	go test ./internal/input/logs -run '^$$' -fuzz '^FuzzLogs$$' -fuzztime $(FUZZTIME)
 
 # Measures everything and rewrites the tables in docs. Run it on an idle machine.
 bench:

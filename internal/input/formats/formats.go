@@ -2,7 +2,10 @@
 // that the exporters, which read only OTLP, link none of the others.
 package formats
 
-import "github.com/otelsink/otelsink/internal/input"
+import (
+	"github.com/otelsink/otelsink/internal/input"
+	"github.com/otelsink/otelsink/internal/input/logs"
+)
 
 // All is every format that the sink reads. The first is the default.
-var All = []input.Format{input.OTLP}
+var All = []input.Format{input.OTLP, logs.Format}
