@@ -57,7 +57,7 @@ func asOTLPJSON(b *testing.B, lines string) string {
 func BenchmarkWorstShapes(b *testing.B) {
 	for _, shape := range []struct{ name, start, unit, end string }{
 		{"short-lines", "", "a\n", ""},
-		{"unclosed-lines", "", "[{\"a\":\n", ""},
+		{"unclosed-lines", "", "[\"" + strings.Repeat("a", 20) + "\",\n", ""},
 		{"broken-lines", "", "{\"}\n", ""},
 		{"text-last", "", "{}\n", "a"},
 		{"services", "", `{"service":"a"}{"service":"b"}`, ""},

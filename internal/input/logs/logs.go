@@ -139,7 +139,8 @@ func (d *decoder) eachDocument(data []byte, read func() bool) bool {
 	return true
 }
 
-// isJSON reports whether readJSON would find no fault of syntax.
+// isJSON reports whether readJSON would find no fault of syntax. What nests too
+// deeply to be checked counts as JSON, and so is refused.
 func (d *decoder) isJSON(data []byte) bool {
 	return d.eachDocument(data, d.json.Skip) || errors.Is(d.json.Err, jsontext.ErrTooDeep)
 }
