@@ -13,6 +13,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
+	"github.com/otelsink/otelsink/internal/replay"
 	"github.com/otelsink/otelsink/internal/terminal"
 )
 
@@ -38,10 +39,14 @@ type row struct {
 	JSONNames string    `json:"json_names,omitempty"`
 	Origin    string    `json:"origin,omitempty"`
 	Error     string    `json:"error,omitempty"`
+
+	Input           string    `json:"input,omitempty"`
+	EventTime       time.Time `json:"event_time,omitzero"`
+	ContentEncoding string    `json:"content_encoding,omitempty"`
 }
 
 // A total sums the entries of one reason.
-type total struct{ letters, replayed, incomplete, bytes int }
+type total struct{ letters, replayed, discarded, incomplete, bytes int }
 
 func (c *listCommand) run(ctx context.Context, p process) error {
 	store, err := openDeadLetters(ctx, p)
@@ -56,16 +61,20 @@ func (c *listCommand) run(ctx context.Context, p process) error {
 			Time: e.Time.UTC(), Reason: e.Reason, Bytes: e.Size, State: string(e.State), Partition: e.Partition, Offset: e.Offset,
 			MessageID: e.MessageID, ID: e.ID, Signal: e.Signal, Topic: e.Topic, Origin: e.Origin, Error: e.Error,
 			Layout: e.Output.Layout, Format: e.Output.Format, JSONNames: e.Output.JSONNames,
+			Input: e.Input, EventTime: e.EventTime.UTC(), ContentEncoding: e.ContentEncoding,
 		}
 		reason := terminal.Safe(cmp.Or(e.Reason, "(foreign)"))
 		t := totals[reason]
 		t.letters++
 		t.bytes += e.Size
-		switch {
+		switch closed := store.Closed(e); {
+		case closed == replay.Discarded:
+			r.State = "discarded"
+			t.discarded++
 		case e.State == deadletter.Incomplete:
 			t.incomplete++
 		case e.State == deadletter.Foreign:
-		case store.Replayed(e):
+		case closed == replay.AlreadyReplayed:
 			r.State = "replayed"
 			t.replayed++
 		default:
@@ -109,12 +118,12 @@ func summary(totals map[string]total) string {
 	if len(totals) == 0 {
 		return "No dead letters.\n"
 	}
-	const columns = "%-17s  %8v  %8v  %10v  %12v\n"
+	const columns = "%-17s  %8v  %8v  %9v  %10v  %12v\n"
 	var out strings.Builder
-	fmt.Fprintf(&out, "\n"+columns, "REASON", "COUNT", "REPLAYED", "INCOMPLETE", "BYTES")
+	fmt.Fprintf(&out, "\n"+columns, "REASON", "COUNT", "REPLAYED", "DISCARDED", "INCOMPLETE", "BYTES")
 	for _, reason := range slices.Sorted(maps.Keys(totals)) {
 		t := totals[reason]
-		fmt.Fprintf(&out, columns, reason, t.letters, t.replayed, t.incomplete, t.bytes)
+		fmt.Fprintf(&out, columns, reason, t.letters, t.replayed, t.discarded, t.incomplete, t.bytes)
 	}
 	return out.String()
 }

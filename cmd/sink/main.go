@@ -29,7 +29,7 @@ type cli struct {
 
 	Check checkCommand `cmd:"" help:"Try the settings against Kafka and the schema registry, and change nothing."`
 
-	DeadLetters deadLettersCommand `cmd:"" help:"List or replay dead letters."`
+	DeadLetters deadLettersCommand `cmd:"" help:"List, show, replay or discard dead letters."`
 }
 
 type command interface {
@@ -39,10 +39,12 @@ type command interface {
 // commands is keyed by the words that select each command.
 func (c *cli) commands() map[string]command {
 	return map[string]command{
-		"serve":               &c.Serve,
-		"check":               &c.Check,
-		"dead-letters list":   &c.DeadLetters.List,
-		"dead-letters replay": &c.DeadLetters.Replay,
+		"serve":                &c.Serve,
+		"check":                &c.Check,
+		"dead-letters list":    &c.DeadLetters.List,
+		"dead-letters replay":  &c.DeadLetters.Replay,
+		"dead-letters show":    &c.DeadLetters.Show,
+		"dead-letters discard": &c.DeadLetters.Discard,
 	}
 }
 

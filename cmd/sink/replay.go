@@ -38,7 +38,7 @@ func (c *replayCommand) run(ctx context.Context, p process) error {
 		Filter: c.filter(), DryRun: c.DryRun, Convert: c.Convert, RetryFor: c.RetryFor,
 		Report: func(e *deadletter.Entry, outcome replay.Outcome, cause string) {
 			counts[outcome]++
-			if outcome == replay.AlreadyReplayed {
+			if outcome == replay.AlreadyReplayed || outcome == replay.Discarded {
 				return
 			}
 			line := fmt.Sprintf("%-15s  %-10s  %-17s  %s  %s", outcome, e.Position(), e.Reason, e.MessageID, cause)

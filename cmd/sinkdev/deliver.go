@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	sinkpb "github.com/numaproj/numaflow-go/pkg/apis/proto/sink/v1"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/delivery"
+	headers "github.com/otelsink/otelsink/internal/header"
 	"github.com/otelsink/otelsink/internal/input"
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
@@ -22,6 +24,13 @@ import (
 type outcome struct {
 	records []record // as read from Kafka, in the payload's order
 	causes  []string // why the payload, or some of its items, gave no record
+	findings
+}
+
+// findings is what reading a payload met. The sink tells nobody the names in it.
+type findings struct {
+	repairs, unknown int
+	unknownFields    []otlp.UnknownField
 }
 
 // item describes the record that an item of the payload should become. Topics
@@ -45,7 +54,7 @@ func (r *rig) deliver(ctx context.Context, m numaflowtest.Message) (outcome, err
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
-	items, invalid := r.expect(m)
+	items, found, invalid := r.expect(m)
 	topics := map[string]bool{} // to whether a template gave the name
 	if r.cfg.OnInvalid == delivery.DeadLetter {
 		topics[r.topics.DeadLetter] = false
@@ -76,27 +85,35 @@ func (r *rig) deliver(ctx context.Context, m numaflowtest.Message) (outcome, err
 	causes := r.deadLetterCauses(m.ID, written)
 	switch {
 	case len(causes) > 0:
-	case invalid != nil:
-		causes = []string{invalid.Error()}
+	case len(invalid) > 0:
+		causes = invalid
 	case missing > 0:
 		causes = []string{fmt.Sprintf("%d of %d items did not reach Kafka; the sink's log has the cause", missing, len(items))}
 	case results[0].Status == sinkpb.Status_FALLBACK:
 		causes = []string{"the sink passed it to the fallback sink; the sink's log has the cause"}
 	}
-	return outcome{records, causes}, nil
+	return outcome{records, causes, found}, nil
 }
 
-// expect lists the items that have a topic. The error is why the payload is
-// invalid, or why the first item without a topic has none.
-func (r *rig) expect(m numaflowtest.Message) (items []item, cause *otlp.Error) {
-	payload, cause := r.converter.Open(input.Message{Value: m.Value, Headers: m.Headers})
+// expect lists the items that have a topic. The causes say why the payload is invalid,
+// or else why each bad item is, and why the first item without a topic has none.
+func (r *rig) expect(m numaflowtest.Message) (items []item, found findings, causes []string) {
+	payload, cause := r.converter.Open(input.Message{Value: m.Value, Headers: m.Headers, EventTime: m.EventTime})
 	if cause != nil {
-		return nil, cause
+		return nil, found, []string{cause.Error()}
 	}
 	defer payload.Close()
+	read := payload.Findings()
+	found = findings{read.Repairs, read.Unknown, slices.Clone(read.UnknownFields)}
+	for _, bad := range read.BadItems {
+		causes = append(causes, bad.Err.Error())
+	}
+	if len(causes) > 0 && r.cfg.OnInvalid == delivery.Fallback {
+		return nil, found, causes
+	}
 	var value []byte
 	for it := range payload.Items() {
-		topic, refusal := r.topics.TopicOf(it, func(name string) string { return m.Headers[name] })
+		topic, refusal := r.topics.TopicOf(it, func(name string) string { return headers.Get(m.Headers, name) })
 		if refusal != nil {
 			cause = cmp.Or(cause, refusal)
 			continue
@@ -105,7 +122,10 @@ func (r *rig) expect(m numaflowtest.Message) (items []item, cause *otlp.Error) {
 		value = record.AppendValue(value[:0])
 		items = append(items, item{it.Signal, string(record.AppendKey(nil)), fingerprint{topic, sha256.Sum256(value)}})
 	}
-	return items, cause
+	if cause != nil {
+		causes = append(causes, cause.Error())
+	}
+	return items, found, causes
 }
 
 // match picks each item's records out of everything that was written, and

@@ -54,8 +54,8 @@ func inputsOf(files []string, stdin io.Reader) []source {
 
 // message reads the input whole. It gives up when ctx ends, since standard input
 // may never do so.
-func (in source) message(ctx context.Context) (numaflowtest.Message, error) {
-	m := numaflowtest.Message{ID: newID()}
+func (in source) message(ctx context.Context, headers map[string]string) (numaflowtest.Message, error) {
+	m := numaflowtest.Message{ID: newID(), Headers: headers, EventTime: time.Now()}
 	var data []byte
 	done := make(chan error, 1)
 	go func() {
@@ -86,7 +86,7 @@ func newID() string { return "sinkdev-" + rand.Text() + "-0" }
 
 // sendAll sends the inputs in order. It goes on past an invalid one, and stops
 // when the sink or Kafka fails.
-func sendAll(ctx context.Context, inputs []source, r *rig, out *printer) error {
+func sendAll(ctx context.Context, inputs []source, headers map[string]string, r *rig, out *printer) error {
 	if !out.json {
 		out.services(r)
 	}
@@ -100,7 +100,7 @@ func sendAll(ctx context.Context, inputs []source, r *rig, out *printer) error {
 	for i, in := range inputs {
 		current.Store(int64(i))
 		var o outcome
-		m, err := in.message(ctx)
+		m, err := in.message(ctx, headers)
 		if err != nil && ctx.Err() == nil {
 			o.causes = []string{err.Error()}
 		} else if o, err = r.deliver(ctx, m); err != nil {

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -120,12 +121,15 @@ func export(ctx context.Context, signal otlp.Signal, req *http.Request, r *rig, 
 // sourceMessage is the message that Numaflow's HTTP source makes of a request,
 // with the signal added, since that source does not pass the path on.
 func sourceMessage(signal otlp.Signal, req *http.Request, body []byte) numaflowtest.Message {
-	m := numaflowtest.Message{ID: newID(), Value: body, Headers: map[string]string{"host": req.Host}}
+	m := numaflowtest.Message{ID: newID(), Value: body, EventTime: time.Now(), Headers: map[string]string{"host": req.Host}}
 	for name, values := range req.Header {
 		last := values[len(values)-1]
 		if !strings.ContainsFunc(last, func(r rune) bool { return r > unicode.MaxASCII }) {
 			m.Headers[strings.ToLower(name)] = last
 		}
+	}
+	if millis, err := strconv.ParseInt(m.Headers["x-numaflow-event-time"], 10, 64); err == nil && millis > 0 {
+		m.EventTime = time.UnixMilli(millis)
 	}
 	delete(m.Headers, "authorization")
 	delete(m.Headers, "x-numaflow-event-time")

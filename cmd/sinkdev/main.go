@@ -19,9 +19,12 @@ const description = "Runs otelsink locally, with a stand-in for Numaflow, and pr
 	"Without --brokers it starts its own broker. It logs as text, from level warn, and serves no metrics, unless told otherwise."
 
 type cli struct {
-	Files  []string   `arg:"" optional:"" name:"file" help:"OTLP payloads, one to a file; - is standard input. The default is a built-in sample."`
+	Files  []string   `arg:"" optional:"" name:"file" help:"Payloads, one to a file; - is standard input. The default is a built-in sample."`
 	JSON   bool       `name:"json" help:"Print only the records, one JSON line each."`
 	Listen listenFlag `help:"Keep running as an OTLP/HTTP endpoint on loopback. An address may follow; the default is 127.0.0.1:4318."`
+
+	Header map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"A header of each file's message, such as otel-input=logs. Repeat it for more."`
+	Keys   bool              `help:"Show each record's Kafka key too."`
 
 	Topology numaflowtest.Topology `enum:"monovertex,pipeline" default:"monovertex" help:"Whose spans the stand-in for Numaflow makes: monovertex or pipeline."`
 }
@@ -53,7 +56,10 @@ func run(ctx context.Context, args, environ []string, std streams) int {
 	if err == nil && c.Listen.address != "" && len(c.Files) > 0 {
 		err = errors.New("--listen takes no files")
 	}
-	out := &printer{out: std.out, err: std.err, json: c.JSON}
+	if err == nil && c.Listen.address != "" && len(c.Header) > 0 {
+		err = errors.New("--header is for files; under --listen each request brings its own")
+	}
+	out := &printer{out: std.out, err: std.err, json: c.JSON, keys: c.Keys}
 	if err != nil {
 		out.warn("%v", err)
 		return 2
@@ -80,5 +86,5 @@ func (c *cli) run(ctx context.Context, environ []string, std streams, out *print
 	if c.Listen.address != "" {
 		return listen(ctx, c.Listen.address, r, out)
 	}
-	return sendAll(ctx, inputsOf(c.Files, std.in), r, out)
+	return sendAll(ctx, inputsOf(c.Files, std.in), c.Header, r, out)
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"bufio"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/url"
@@ -15,6 +17,7 @@ import (
 type printer struct {
 	out, err io.Writer
 	json     bool // standard output is for records alone
+	keys     bool // records are shown with their keys
 	mu       sync.Mutex
 }
 
@@ -59,14 +62,44 @@ func (p *printer) outcome(r *rig, name string, o outcome, limit int) error {
 		if err != nil {
 			return fmt.Errorf("decoding offset %d of %s[%d]: %w", rec.Offset, rec.Topic, rec.Partition, err)
 		}
-		_, _ = fmt.Fprintln(w, line)
+		_, _ = fmt.Fprintln(w, p.withKey(line, rec.Key))
 	}
 	if more := len(o.records) - len(shown); more > 0 {
 		_, _ = fmt.Fprintf(w, "  and %d more; --json prints them all\n", more)
 	}
 	err := w.Flush()
+	p.findings(name, o.findings)
 	for _, cause := range o.causes {
 		p.warn("%s: %s", name, cause)
 	}
 	return err
+}
+
+// withKey adds a record's key to its line, if keys are shown.
+func (p *printer) withKey(line string, key []byte) string {
+	switch {
+	case !p.keys:
+		return line
+	case p.json && key == nil:
+		return fmt.Sprintf(`{"key":null,"value":%s}`, line)
+	case p.json:
+		quoted, _ := json.Marshal(string(key)) // a string cannot fail
+		return fmt.Sprintf(`{"key":%s,"value":%s}`, quoted, line)
+	case key == nil:
+		return line + "  no key"
+	}
+	return fmt.Sprintf("%s  key %q", line, key)
+}
+
+// findings tells of a payload's repairs, and names its first few unknown fields.
+func (p *printer) findings(name string, f findings) {
+	if f.repairs > 0 {
+		p.warn("%s: repaired %s", name, count(f.repairs, "value"))
+	}
+	if f.unknown > 0 {
+		p.warn("%s: left out %s", name, count(f.unknown, "unknown field"))
+	}
+	for _, field := range f.unknownFields {
+		p.warn("%s:   %q in %s", name, field.Name, cmp.Or(field.Parent, "the request"))
+	}
 }

@@ -149,6 +149,10 @@ func parse(r *kgo.Record) (l Letter, part, parts int, ok bool) {
 	if t, err := time.Parse(time.RFC3339, own[HeaderTime]); err == nil {
 		l.Time = t
 	}
+	l.Input, l.ContentEncoding = own[HeaderInput], own[HeaderContentEncoding]
+	if t, err := time.Parse(time.RFC3339, own[HeaderEventTime]); err == nil {
+		l.EventTime = t
+	}
 	partText, partsText, _ := strings.Cut(cmp.Or(own[HeaderPart], "1/1"), "/")
 	part, errPart := strconv.Atoi(partText)
 	parts, errParts := strconv.Atoi(partsText)

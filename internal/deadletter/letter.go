@@ -28,6 +28,10 @@ const (
 	HeaderLayout    = "otelsink.layout"
 	HeaderFormat    = "otelsink.format"
 	HeaderJSONNames = "otelsink.json-names"
+	// These three say how the value is read.
+	HeaderInput           = "otelsink.input"
+	HeaderEventTime       = "otelsink.event-time" // RFC 3339, to the nanosecond
+	HeaderContentEncoding = "otelsink.content-encoding"
 	// HeaderPrefix begins the name of each message header that routing reads.
 	HeaderPrefix = "otelsink.header."
 )
@@ -45,6 +49,12 @@ type Letter struct {
 	Signal string
 	Topic  string
 	Output Output
+	// Input names the value's format. A letter that names none holds OTLP.
+	Input string
+	// EventTime is the message's, or zero.
+	EventTime time.Time
+	// ContentEncoding is the message's header, if the value is its original payload.
+	ContentEncoding string
 	// MessageHeaders has lower-case names.
 	MessageHeaders map[string]string
 }
@@ -75,6 +85,11 @@ func (l *Letter) Headers(i, n int) []kgo.RecordHeader {
 	add(HeaderLayout, l.Output.Layout)
 	add(HeaderFormat, l.Output.Format)
 	add(HeaderJSONNames, l.Output.JSONNames)
+	add(HeaderInput, l.Input)
+	if !l.EventTime.IsZero() {
+		add(HeaderEventTime, l.EventTime.UTC().Format(time.RFC3339Nano))
+	}
+	add(HeaderContentEncoding, l.ContentEncoding)
 	for _, name := range slices.Sorted(maps.Keys(l.MessageHeaders)) {
 		add(HeaderPrefix+name, l.MessageHeaders[name])
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/otelsink/otelsink/internal/input"
 	"github.com/otelsink/otelsink/internal/ledger"
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/route"
@@ -26,6 +27,8 @@ type rejected struct {
 	covers    otlp.Set // sorted
 	value     []byte   // a payload of its own, which the letter takes over
 	returned  bool     // it is the whole message, and goes back to the caller
+	// These say how value is read.
+	input, contentEncoding string
 }
 
 // An aside gathers unwritable items, so that they make one letter and not one each.
@@ -79,7 +82,7 @@ func (p *pass) flushAside() {
 	p.aside = aside{}
 	// A replay writes no new letter that would only repeat the one it came from.
 	a.returned = p.message.Replay && a.items == p.items && a.covers[0].From == 0 && a.covers[len(a.covers)-1].EndsItem()
-	a.value = a.extract.Take()
+	a.value, a.input = a.extract.Take(), input.OTLP.Name
 	p.reject(a.rejected)
 }
 
@@ -90,6 +93,7 @@ func (p *pass) rejectPayload(invalid *otlp.Error) {
 		Rejection: ledger.Rejection{Reason: invalid.Reason, Text: invalid.Error()},
 		Key:       route.Key{Topic: p.message.Topic, Signal: invalid.Signal},
 		covers:    p.Unhandled(),
+		input:     p.writer.inputOf(p.message), contentEncoding: p.message.contentEncoding(),
 	}
 	if invalid.Reason == otlp.ReasonInterrupted || len(r.covers) == 0 {
 		return

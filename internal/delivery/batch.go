@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -72,9 +71,7 @@ func (w *Writer) Batch(ctx context.Context) *Batch {
 func (b *Batch) Add(m *Message) {
 	key := b.writer.keyOf(m)
 	l := b.history.Recall(key, m.Retry)
-	if l == nil && m.Only != nil {
-		l = ledger.New(key, slices.Clone(m.Only))
-	} else if l == nil {
+	if l == nil {
 		l = ledger.New(key, otlp.Set{otlp.Everything})
 	}
 	t := &try{batch: b, watcher: m.Watcher, started: time.Now(), result: Result{ID: m.ID, Outcome: Delivered, ledger: l}}

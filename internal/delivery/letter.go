@@ -105,8 +105,11 @@ func (p *pass) describeLetter(r rejected) *deadletter.Letter {
 		MessageID: p.message.ID[:min(len(p.message.ID), longestID)],
 		ID:        deadletter.ContentID(r.value),
 		Reason:    string(r.Reason), Error: r.Text, Time: time.Now(), Origin: p.writer.cfg.Origin, Topic: r.Topic,
-		Output:         deadletter.OutputOf(p.writer.cfg.Output),
-		MessageHeaders: map[string]string{},
+		Output:          deadletter.OutputOf(p.writer.cfg.Output),
+		Input:           r.input[:min(len(r.input), longestHeader)],
+		EventTime:       p.message.EventTime,
+		ContentEncoding: r.contentEncoding[:min(len(r.contentEncoding), longestHeader)],
+		MessageHeaders:  map[string]string{},
 	}
 	if r.Signal != otlp.Auto {
 		l.Signal = r.Signal.String()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/otelsink/otelsink/internal/budget"
 	"github.com/otelsink/otelsink/internal/header"
+	"github.com/otelsink/otelsink/internal/input"
 	"github.com/otelsink/otelsink/internal/ledger"
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/route"
@@ -27,6 +28,10 @@ type Message struct {
 	Value   []byte
 	Given   bool
 	Headers map[string]string
+	// EventTime is zero if the message has none.
+	EventTime time.Time
+	// ReadAs, if not nil, stands in for the Headers that say how Value is read.
+	ReadAs map[string]string
 	// Turn, if not nil, is taken if the payload is large. Add returns it.
 	Turn *budget.Ticket
 	// RecordHeaders go on every record, and must not change afterwards.
@@ -39,6 +44,9 @@ type Message struct {
 	Replay bool
 	// Only, if not nil, is an earlier Result.Remaining: the rest is not sent.
 	Only otlp.Set
+	// OldNumbering says that Only comes from the first way of reading payloads. It
+	// is then ignored for a payload whose items may now be numbered differently.
+	OldNumbering bool
 	// Topic, if not empty, overrides the configured topics.
 	Topic string
 }
@@ -68,6 +76,13 @@ func (w *Writer) keyOf(m *Message) ledger.Key {
 	key := ledger.Key{ID: m.ID, Size: len(m.Value), Content: maphash.Bytes(contentSeed, m.Value)}
 	mix := func(s string) { key.Content = key.Content*31 + maphash.String(contentSeed, s) }
 	mix(m.Topic)
+	format := w.inputOf(m)
+	mix(format)
+	mix(m.contentEncoding())
+	// OTLP makes no use of the event time, which some sources set anew when they redeliver.
+	if format != input.OTLP.Name && !m.EventTime.IsZero() {
+		key.Content = key.Content*31 + maphash.Comparable(contentSeed, m.EventTime.UnixNano())
+	}
 	for _, name := range w.readHeaders {
 		mix(m.header(name))
 	}

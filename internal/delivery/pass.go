@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -39,13 +40,14 @@ func (p *pass) payload() {
 			p.rejectPayload(otlp.PanicError(r))
 		}
 	}()
-	opened, invalid := p.writer.converter.Open(input.Message{Value: p.message.Value, Headers: p.message.Headers, AwaitTurn: p.awaitTurn})
+	m := p.message
+	opened, invalid := p.writer.converter.Open(input.Message{Value: m.Value, Headers: m.readingHeaders(), EventTime: m.EventTime, AwaitTurn: p.awaitTurn})
 	if invalid != nil {
 		p.rejectPayload(invalid)
 		return
 	}
 	p.items, p.headers = opened.Len, p.writer.recordHeaders(p.message)
-	invalid = p.checkHeaders()
+	invalid = cmp.Or(p.checkBadItems(opened.Findings()), p.checkHeaders())
 	if invalid != nil {
 		p.rejectPayload(invalid)
 	} else {
@@ -55,9 +57,9 @@ func (p *pass) payload() {
 }
 
 func (p *pass) writeItems(opened *conversion.Conversion) {
-	if repairs := opened.Findings().Repairs; repairs > 0 {
-		p.NoteRepairs(repairs)
-	}
+	found := opened.Findings()
+	p.NoteFindings(found)
+	p.skipReplayed(found)
 	for it := range opened.Items() {
 		for e, ok := p.Next(it.Extent); ok; e, ok = p.Next(it.Extent) {
 			if it.Resource.Serial != p.routeResource {
@@ -75,7 +77,10 @@ func (p *pass) writeItems(opened *conversion.Conversion) {
 		}
 	}
 	p.flushAside()
-	p.NoMoreItems()
+	p.rejectBadItems(found.BadItems)
+	if p.err == nil {
+		p.NoMoreItems()
+	}
 }
 
 // routeOf returns the route of the items of one resource.

@@ -38,8 +38,9 @@ type OnInvalid uint8
 const (
 	// DeadLetter writes it to the dead-letter topic.
 	DeadLetter OnInvalid = iota
-	// Fallback hands a whole invalid payload back to the caller. Single items
-	// are still dead-lettered, as their siblings have been written.
+	// Fallback hands a whole invalid payload back to the caller. That includes one
+	// with an unreadable item. Items that are too large or have no topic are still
+	// dead-lettered, as their siblings have been written.
 	Fallback
 	// Drop discards it.
 	Drop
@@ -83,7 +84,7 @@ type Writer struct {
 	converter *conversion.Converter
 	router    *route.Router
 	producer  *kafka.Producer
-	// readHeaders are the message headers that decide how a payload is read and
+	// readHeaders are the message headers that decide a payload's signal and
 	// where its items go.
 	readHeaders []string
 	turns       *budget.Turns
@@ -124,7 +125,7 @@ func New(cfg Config) (*Writer, error) {
 	return &Writer{
 		cfg: cfg, converter: converter, producer: producer,
 		router:      route.NewRouter(topics, cfg.Topics.MaxTopics, cfg.Timeout, producer, schemas, cfg.Output),
-		readHeaders: append(topics.Headers(), otlp.SignalHeader, input.FormatHeader),
+		readHeaders: append(topics.Headers(), otlp.SignalHeader),
 		turns:       budget.New(cfg.MemoryLimit, cfg.Input.MaxScratchBytes),
 		buffer:      buffer{limit: cmp.Or(cfg.MaxBufferedBytes, DefaultMaxBufferedBytes)},
 	}, nil

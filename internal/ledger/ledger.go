@@ -46,9 +46,9 @@ type Ledger struct {
 	// parts counts the acknowledged parts of each unfinished dead letter.
 	parts  map[LetterKey]int
 	report Report
-	// repairsNoted says that the payload's repairs are in some report already.
-	repairsNoted bool
-	waiter       Waiter
+	// findingsNoted says that the payload's findings are in some report already.
+	findingsNoted bool
+	waiter        Waiter
 }
 
 // New returns a ledger in which the given positions are missing. It keeps the set.

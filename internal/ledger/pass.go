@@ -58,6 +58,13 @@ func (p *Pass) Next(item otlp.Extent) (otlp.Extent, bool) {
 	return p.ahead.Take(item)
 }
 
+// Narrow settles every position that is not in a sorted set. Call it before Next.
+func (p *Pass) Narrow(only otlp.Set) {
+	others := p.ahead.Without(only)
+	p.handle(others)
+	p.ahead = p.ahead.Without(others)
+}
+
 // NoMoreItems settles the positions after the last item.
 func (p *Pass) NoMoreItems() { p.skip(otlp.Everything) }
 
@@ -119,11 +126,18 @@ func (p *Pass) NoteDestination(signal otlp.Signal, topic string) {
 	})
 }
 
-// NoteRepairs reports the payload's repairs, unless an earlier try has.
-func (p *Pass) NoteRepairs(repairs int) {
+// NoteFindings reports the payload's repairs and unknown fields, unless an earlier try has.
+func (p *Pass) NoteFindings(f *otlp.Findings) {
+	if f.Repairs == 0 && f.Unknown == 0 {
+		return
+	}
 	p.update(func(l *Ledger) {
-		if !l.repairsNoted {
-			l.repairsNoted, l.report.Repairs = true, repairs
+		if l.findingsNoted {
+			return
+		}
+		l.findingsNoted, l.report.Repairs, l.report.Unknown = true, f.Repairs, f.Unknown
+		for _, field := range f.UnknownFields {
+			l.report.UnknownParents = append(l.report.UnknownParents, field.Parent)
 		}
 	})
 }

@@ -33,8 +33,12 @@ type Tally struct {
 	Written [otlp.SignalSlots]struct{ Records, Bytes int }
 	// DeadLetters and Dropped count payloads and items by reason.
 	DeadLetters, Dropped map[otlp.Reason]int
-	// Repairs counts strings in which invalid UTF-8 was replaced.
+	// Repairs counts values that were not as OTLP prescribes and were read all the same.
 	Repairs int
+	// Unknown counts the fields that were left out. UnknownParents says where the
+	// first few were, and is not summed.
+	Unknown        int
+	UnknownParents []string
 	// Uncertain counts failed records that may have been written all the same.
 	Uncertain int
 }
@@ -57,6 +61,7 @@ func (t *Tally) Add(other *Tally) {
 		count(&t.Dropped, reason, n)
 	}
 	t.Repairs += other.Repairs
+	t.Unknown += other.Unknown
 	t.Uncertain += other.Uncertain
 }
 

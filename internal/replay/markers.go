@@ -18,8 +18,8 @@ import (
 	"github.com/otelsink/otelsink/internal/route"
 )
 
-// A marker is a record that says how far a letter has been replayed, so that no
-// later replay repeats it. A markerID is the hash of a marker's key.
+// A markerID is the hash of the key of a marker, which is a record that says how
+// far a letter has been replayed, so that no later replay repeats it.
 type markerID [sha256.Size]byte
 
 // probeKey is written to prove that markers can be. No letter has this key.
@@ -29,6 +29,20 @@ const probeKey = "probe"
 // rest tells it from a letter at that position of a recreated topic.
 func markerKey(e *deadletter.Entry) []byte {
 	return fmt.Appendf(nil, "%s/%d/%s", e.Position(), e.Time.UnixMilli(), e.ID)
+}
+
+// progressKey is the key of a letter's progress. It names the reading, which is the
+// set of rules that numbered the items, so that no version applies positions that
+// it would count differently. The first reading's progress is under the letter's own key.
+func progressKey(key []byte) []byte { return fmt.Appendf(nil, "%s/reading-2", key) }
+
+// discardedPrefix begins the value of a marker that closes a letter unsent. The time follows.
+const discardedPrefix = "discarded "
+
+func discardMarker(key []byte) *kgo.Record {
+	record := doneMarker(key)
+	record.Value = append([]byte(discardedPrefix), record.Value...)
+	return record
 }
 
 // doneMarker says that all of a letter was delivered. Its value is the time.
@@ -51,20 +65,38 @@ func progressMarker(key []byte, remaining otlp.Set) *kgo.Record {
 		return nil
 	}
 	value, _ := json.Marshal(remaining) // numbers cannot fail
-	return &kgo.Record{Key: key, Value: value}
+	return &kgo.Record{Key: progressKey(key), Value: value}
 }
 
 func (s *Store) markerTopic() string { return s.cfg.Topics.DeadLetter + route.ReplayedSuffix }
 
-// Replayed reports whether a replay before Open delivered the letter.
-func (s *Store) Replayed(e *deadletter.Entry) bool {
-	remaining, marked := s.markers[sha256.Sum256(markerKey(e))]
-	return marked && remaining == nil
+// A marker is what the latest record with one key says.
+type marker struct {
+	remaining otlp.Set // nil if the letter is closed
+	discarded bool
 }
 
-// remaining returns what an earlier replay left of the letter, or nil for all of it.
-func (s *Store) remaining(e *deadletter.Entry) otlp.Set {
-	return s.markers[sha256.Sum256(markerKey(e))]
+// Closed returns AlreadyReplayed or Discarded if the entry was closed before Open,
+// and otherwise "".
+func (s *Store) Closed(e *deadletter.Entry) Outcome {
+	m, marked := s.markers[sha256.Sum256(markerKey(e))]
+	switch {
+	case m.discarded:
+		return Discarded
+	case marked && m.remaining == nil:
+		return AlreadyReplayed
+	}
+	return ""
+}
+
+// remaining returns what an earlier replay left of the letter, or nil for all of it,
+// and whether its positions are those of the first reading.
+func (s *Store) remaining(e *deadletter.Entry) (_ otlp.Set, oldNumbering bool) {
+	key := markerKey(e)
+	if m, marked := s.markers[sha256.Sum256(progressKey(key))]; marked {
+		return m.remaining, false
+	}
+	return s.markers[sha256.Sum256(key)].remaining, true
 }
 
 func (s *Store) readMarkers(ctx context.Context) error {
@@ -84,7 +116,7 @@ func (s *Store) readMarkers(ctx context.Context) error {
 				return fmt.Errorf("topic %q has an unreadable marker at offset %d", r.Topic, r.Offset)
 			}
 		}
-		s.markers[key] = remaining
+		s.markers[key] = marker{remaining, bytes.HasPrefix(r.Value, []byte(discardedPrefix))}
 		return nil
 	})
 }
@@ -96,7 +128,7 @@ type markerWriter struct {
 }
 
 // openMarkerWriter creates the marker topic if need be, and proves it writable.
-func (s *Store) openMarkerWriter(ctx context.Context) (*markerWriter, error) {
+func (s *Store) openMarkerWriter(ctx context.Context, purpose Outcome) (*markerWriter, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
 	defer cancel()
 	producer, err := kafka.New(s.cfg.Kafka)
@@ -113,8 +145,8 @@ func (s *Store) openMarkerWriter(ctx context.Context) (*markerWriter, error) {
 	}
 	if err != nil {
 		w.close()
-		return nil, fmt.Errorf("nothing was replayed, as topic %q cannot record it: %w (fix: create it with cleanup.policy=compact, and grant Read and Write on it)",
-			s.markerTopic(), err)
+		return nil, fmt.Errorf("nothing was %s, as topic %q cannot record it: %w (fix: create it with cleanup.policy=compact, and grant Read and Write on it)",
+			purpose, s.markerTopic(), err)
 	}
 	return w, nil
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/header"
+	"github.com/otelsink/otelsink/internal/input"
 	"github.com/otelsink/otelsink/internal/otlp"
 )
 
@@ -23,6 +26,8 @@ const (
 	Replayed        Outcome = "replayed"
 	WouldReplay     Outcome = "would replay"
 	AlreadyReplayed Outcome = "already replayed"
+	// Discarded is a letter that an operator closed without sending it.
+	Discarded Outcome = "discarded"
 	// PartlyReplayed leaves some of the letter's items in new letters.
 	PartlyReplayed Outcome = "partly replayed"
 	Failed         Outcome = "failed"
@@ -102,8 +107,8 @@ func (s *Store) Replay(ctx context.Context, opts Options) error {
 
 	r := &replayer{Options: opts, store: s, writer: writer, output: deadletter.OutputOf(cfg.Output), writing: writing}
 	err = s.Each(ctx, opts.Filter, func(e *deadletter.Entry) error { return r.consider(ctx, e) })
-	if err == nil {
-		err = r.flush(ctx)
+	if err == nil || errors.Is(err, ErrNoLetter) {
+		err = cmp.Or(r.flush(ctx), err)
 	}
 	if ctx.Err() == nil {
 		stopWriting() // whatever is still outstanding has had its time
@@ -142,13 +147,13 @@ func (r *replayer) fail(p pending) {
 
 // consider queues a letter, or reports why it is not sent.
 func (r *replayer) consider(ctx context.Context, e *deadletter.Entry) error {
-	switch {
+	switch closed := r.store.Closed(e); {
+	case closed != "":
+		r.Report(e, closed, "")
 	case e.State == deadletter.Foreign:
 		r.Report(e, Foreign, "")
 	case e.State == deadletter.Incomplete:
 		r.Report(e, Incomplete, "")
-	case r.store.Replayed(e):
-		r.Report(e, AlreadyReplayed, "")
 	case !r.Convert && e.Output != deadletter.Output{} && e.Output != r.output:
 		r.Report(e, Mismatched, fmt.Sprintf("the sink had %s, and this replay has %s", e.Output.Flags(), r.output.Flags()))
 	case r.DryRun:
@@ -162,7 +167,7 @@ func (r *replayer) consider(ctx context.Context, e *deadletter.Entry) error {
 // queue adds a letter to the batch, and first sends the batch if the letter cannot join it.
 func (r *replayer) queue(ctx context.Context, e *deadletter.Entry) (err error) {
 	if r.markers == nil {
-		r.markers, err = r.store.openMarkerWriter(ctx)
+		r.markers, err = r.store.openMarkerWriter(ctx, Replayed)
 		if err != nil {
 			return err
 		}
@@ -174,17 +179,29 @@ func (r *replayer) queue(ctx context.Context, e *deadletter.Entry) (err error) {
 			return err
 		}
 	}
-	e.Value, err = r.store.value(ctx, e)
+	e.Value, err = r.store.Value(ctx, e)
 	if err != nil {
 		return err
 	}
-	m := &delivery.Message{ID: e.MessageID, Value: e.Value, Headers: maps.Clone(e.MessageHeaders), Replay: true, Topic: e.Topic, Only: r.store.remaining(e)}
+	r.batch = append(r.batch, pending{entry: e, message: r.store.message(e)})
+	r.batchSize += e.Size
+	return nil
+}
+
+// message returns the message that a letter stands for. The letter, and not the
+// settings, says how its value is read.
+func (s *Store) message(e *deadletter.Entry) *delivery.Message {
+	m := &delivery.Message{ID: e.MessageID, Value: e.Value, Headers: maps.Clone(e.MessageHeaders), EventTime: e.EventTime, Replay: true, Topic: e.Topic}
 	if e.Signal != "" {
 		m.Headers[otlp.SignalHeader] = e.Signal
 	}
-	r.batch = append(r.batch, pending{entry: e, message: m})
-	r.batchSize += e.Size
-	return nil
+	m.ReadAs = map[string]string{
+		otlp.SignalHeader:       header.Get(m.Headers, otlp.SignalHeader),
+		input.FormatHeader:      cmp.Or(e.Input, input.OTLP.Name),
+		delivery.EncodingHeader: e.ContentEncoding,
+	}
+	m.Only, m.OldNumbering = s.remaining(e)
+	return m
 }
 
 // flush tries the batch until each letter is settled.

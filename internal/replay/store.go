@@ -4,6 +4,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,7 +14,6 @@ import (
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/delivery"
 	"github.com/otelsink/otelsink/internal/kafka"
-	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/route"
 )
 
@@ -23,7 +23,7 @@ type Store struct {
 	cfg     delivery.Config
 	reader  *kafka.Reader
 	ranges  []kafka.Range
-	markers map[markerID]otlp.Set // what is left of each marked letter; nil if nothing
+	markers map[markerID]marker
 }
 
 // A Filter selects entries. Its zero value selects all.
@@ -31,10 +31,21 @@ type Filter struct {
 	Reasons []string
 	// Since is inclusive and Until exclusive.
 	Since, Until time.Time
+	Positions    []Position
 }
+
+// A Position is where an entry is listed.
+type Position struct {
+	Partition int32
+	Offset    int64
+}
+
+// ErrNoLetter is wrapped into the error for a position at which nothing is listed.
+var ErrNoLetter = errors.New("no letter is listed")
 
 func (f Filter) selects(e *deadletter.Entry) bool {
 	return (len(f.Reasons) == 0 || slices.Contains(f.Reasons, e.Reason)) &&
+		(len(f.Positions) == 0 || slices.Contains(f.Positions, Position{e.Partition, e.Offset})) &&
 		!e.Time.Before(f.Since) && (f.Until.IsZero() || e.Time.Before(f.Until))
 }
 
@@ -52,7 +63,7 @@ func Open(ctx context.Context, cfg delivery.Config) (*Store, error) {
 		reader.Close()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	s := &Store{cfg: cfg, reader: reader, markers: map[markerID]otlp.Set{}}
+	s := &Store{cfg: cfg, reader: reader, markers: map[markerID]marker{}}
 	s.ranges, err = reader.Ranges(ctx, cfg.Topics.DeadLetter)
 	if slices.ContainsFunc(s.ranges, func(r kafka.Range) bool { return r.Start < r.End }) {
 		err = s.readMarkers(ctx)
@@ -68,15 +79,25 @@ func Open(ctx context.Context, cfg delivery.Config) (*Store, error) {
 func (s *Store) Close() { s.reader.Close() }
 
 // Each calls visit for the selected entries, a partition at a time, and stops
-// at its first error. A partition's unfinished letters come last.
+// at its first error. A partition's unfinished letters come last. A position of
+// the filter that has no entry gives ErrNoLetter, after all the visits.
 func (s *Store) Each(ctx context.Context, filter Filter, visit func(*deadletter.Entry) error) error {
+	unseen := slices.Clone(filter.Positions)
 	offer := func(e *deadletter.Entry) error {
-		if e == nil || !filter.selects(e) {
+		if e == nil {
+			return nil
+		}
+		unseen = slices.DeleteFunc(unseen, func(p Position) bool { return p == Position{e.Partition, e.Offset} })
+		if !filter.selects(e) {
 			return nil
 		}
 		return visit(e)
 	}
 	for _, partition := range s.ranges {
+		named := slices.ContainsFunc(filter.Positions, func(p Position) bool { return p.Partition == partition.Partition })
+		if len(filter.Positions) > 0 && !named {
+			continue
+		}
 		var joiner deadletter.Joiner
 		if err := s.reader.Read(ctx, []kafka.Range{partition}, func(r *kgo.Record) error { return offer(joiner.Add(r)) }); err != nil {
 			return err
@@ -87,12 +108,15 @@ func (s *Store) Each(ctx context.Context, filter Filter, visit func(*deadletter.
 			}
 		}
 	}
+	if len(unseen) > 0 {
+		return fmt.Errorf("%w at %d/%d", ErrNoLetter, unseen[0].Partition, unseen[0].Offset)
+	}
 	return nil
 }
 
-// value returns a whole letter's value. Parts are read a second time, so that
+// Value returns a whole letter's value. Parts are read a second time, so that
 // memory holds no letter that is still being joined.
-func (s *Store) value(ctx context.Context, e *deadletter.Entry) ([]byte, error) {
+func (s *Store) Value(ctx context.Context, e *deadletter.Entry) ([]byte, error) {
 	if len(e.Offsets) == 1 {
 		return slices.Clone(e.Value), nil // the copy lets the rest of its batch be freed
 	}

@@ -37,7 +37,7 @@ type Metrics struct {
 	records, bytes       map[otlp.Signal]prometheus.Counter
 	deadLetters, dropped map[otlp.Reason]prometheus.Counter
 	repairs, retries     prometheus.Counter
-	uncertain            prometheus.Counter
+	unknown, uncertain   prometheus.Counter
 	latency              prometheus.Histogram
 	lastSuccess          prometheus.Gauge
 }
@@ -56,7 +56,8 @@ func NewMetrics(version string) *Metrics {
 	m.bytes = counters(m, "record_bytes_total", "signal", otlp.Signals[:], "Bytes of those records' keys and values, before compression.")
 	m.deadLetters = counters(m, "dead_letters_total", "reason", delivery.Reasons, "Dead letters that Kafka has acknowledged in full.")
 	m.dropped = counters(m, "dropped_total", "reason", delivery.Reasons, "Payloads and items discarded because ON_INVALID is drop.")
-	m.repairs = m.counter("repairs_total", "Strings in which invalid UTF-8 was replaced.")
+	m.repairs = m.counter("repairs_total", "Values that were not as OTLP prescribes and were read all the same, such as invalid UTF-8 or a short trace ID.")
+	m.unknown = m.counter("unknown_fields_total", "Fields that OTLP does not have, which were left out of the records.")
 	m.retries = m.counter("retries_total", "Messages that Numaflow sent again after a Failure.")
 	m.uncertain = m.counter("uncertain_records_total", "Records that may be in Kafka twice, because the outcome of a write could not be learned.")
 
@@ -158,6 +159,7 @@ func (m *Metrics) Answered(results []*delivery.Result) {
 		m.dropped[reason].Add(float64(sum.Dropped[reason]))
 	}
 	m.repairs.Add(float64(sum.Repairs))
+	m.unknown.Add(float64(sum.Unknown))
 	m.uncertain.Add(float64(sum.Uncertain))
 }
 

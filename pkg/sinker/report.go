@@ -15,6 +15,9 @@ func (s *Sinker) logResults(results []*delivery.Result) {
 	for _, r := range results {
 		progress = progress || r.Progress()
 		uncertain += r.Uncertain
+		for _, parent := range r.UnknownParents {
+			s.log.WarnOnce(parent, "fields that OTLP does not have were left out; sinkdev shows their names", "parent", parent, "id", r.ID)
+		}
 		if r.Outcome != delivery.Failed {
 			s.logRejection(r)
 			continue

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"time"
 
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/encoding/proto"
@@ -16,7 +17,8 @@ import (
 // The fields of sink.v1.SinkRequest that the sink reads:
 //
 //	SinkRequest   { 1: Request, 2: TransmissionStatus { 1: eot } }
-//	Request       { 2: value, 5: id, 6: map headers, 7: Metadata }
+//	Request       { 2: value, 3: Timestamp event_time, 5: id, 6: map headers, 7: Metadata }
+//	Timestamp     { 1: seconds, 2: nanos }
 //	Metadata      { 2: map sys_metadata, of KeyValueGroup }
 //	KeyValueGroup { 1: map key_value }
 const (
@@ -24,6 +26,7 @@ const (
 	fieldEOT                                         = 1
 	fieldValue, fieldID, fieldHeaders, fieldMetadata = 2, 5, 6, 7
 	fieldSysMetadata, fieldKeyValue                  = 2, 1
+	fieldEventTime, fieldSeconds, fieldNanos         = 3, 1, 2
 	fieldMapValue                                    = 2
 )
 
@@ -86,6 +89,8 @@ func (r *request) decodeRequest(w *wire.Walker, b []byte) {
 		switch w.Number {
 		case fieldValue:
 			r.message.Value = w.Value
+		case fieldEventTime:
+			r.message.EventTime = decodeTimestamp(w, w.Value)
 		case fieldID:
 			r.message.ID = string(w.Value)
 		case fieldHeaders:
@@ -99,6 +104,20 @@ func (r *request) decodeRequest(w *wire.Walker, b []byte) {
 			r.metadata.decode(w, w.Value)
 		}
 	}
+}
+
+func decodeTimestamp(w *wire.Walker, b []byte) time.Time {
+	var seconds int64
+	var nanos int32
+	for w.Next(&b) {
+		switch w.VarintNumber {
+		case fieldSeconds:
+			seconds = int64(w.Varint)
+		case fieldNanos:
+			nanos = int32(w.Varint)
+		}
+	}
+	return time.Unix(seconds, int64(nanos))
 }
 
 // metadata is sys_metadata. It has a handful of entries, so a list beats a map.

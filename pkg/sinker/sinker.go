@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"math"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	sinksdk "github.com/numaproj/numaflow-go/pkg/sinker"
 	"github.com/prometheus/client_golang/prometheus"
@@ -118,7 +120,7 @@ func (s *Sinker) Metrics() prometheus.Gatherer { return s.app.Metrics.Registry }
 func (s *Sinker) Sink(ctx context.Context, messages <-chan sinksdk.Datum) sinksdk.Responses {
 	batch, turn := s.app.Writer.Batch(ctx), s.app.Writer.Ticket()
 	for d := range messages {
-		s.add(batch, &delivery.Message{ID: d.ID(), Value: d.Value(), Headers: d.Headers(), Turn: turn}, d.SystemMetadata())
+		s.add(batch, &delivery.Message{ID: d.ID(), Value: d.Value(), Headers: d.Headers(), EventTime: d.EventTime(), Turn: turn}, d.SystemMetadata())
 	}
 	return s.finish(ctx, batch)
 }
@@ -129,6 +131,10 @@ func (s *Sinker) add(batch *delivery.Batch, m *delivery.Message, metadata tracec
 		s.app.Metrics.Retried()
 	}
 	m.Retry = retries > 0
+	// A missing event time arrives as 1970, and OTLP has no room for one before that or after 2262.
+	if !m.EventTime.After(time.Unix(0, 0)) || m.EventTime.After(time.Unix(0, math.MaxInt64)) {
+		m.EventTime = time.Time{}
+	}
 	s.trace(m, metadata, retries)
 	batch.Add(m)
 }
