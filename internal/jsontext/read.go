@@ -16,12 +16,21 @@ type Reader struct {
 	Data    []byte
 	Pos     int
 	Err     error
-	scratch []byte // the last string that had escapes
-	nesting []byte // the closing brackets that Skip still expects
+	scratch []byte    // the last string that had escapes
+	nesting []bracket // those that Skip has entered
+	// Revisits makes Skip remember where long values end, for a caller that looks
+	// ahead at each level of nesting and must still take linear time.
+	Revisits bool
+	ends     map[int]int
+	// Place has counted so many line breaks before placed, the last just before lineStart.
+	placed, breaks, lineStart int
 }
 
 // Reset starts on other data, and keeps the Reader's scratch space.
-func (t *Reader) Reset(data []byte) { t.Data, t.Pos, t.Err = data, 0, nil }
+func (t *Reader) Reset(data []byte) {
+	t.Data, t.Pos, t.Err, t.ends = data, 0, nil, nil
+	t.placed, t.breaks, t.lineStart = 0, 0, 0
+}
 
 var byteOrderMark = []byte("\xef\xbb\xbf")
 
@@ -84,11 +93,20 @@ func (t *Reader) endsInToken() bool {
 	return false
 }
 
-// Place describes the cursor's position.
+// Place describes the cursor's position. It counts on from the last one.
 func (t *Reader) Place() string {
-	before := t.Data[:t.Pos]
-	return fmt.Sprintf("JSON, line %d, column %d",
-		1+bytes.Count(before, []byte{'\n'}), t.Pos-bytes.LastIndexByte(before, '\n'))
+	if t.Pos < t.lineStart {
+		t.breaks -= bytes.Count(t.Data[t.Pos:t.lineStart], []byte{'\n'})
+		t.lineStart = bytes.LastIndexByte(t.Data[:t.Pos], '\n') + 1
+	} else if t.Pos > t.placed {
+		passed := t.Data[t.placed:t.Pos]
+		if n := bytes.Count(passed, []byte{'\n'}); n > 0 {
+			t.breaks += n
+			t.lineStart = t.placed + bytes.LastIndexByte(passed, '\n') + 1
+		}
+	}
+	t.placed = t.Pos
+	return fmt.Sprintf("JSON, line %d, column %d", 1+t.breaks, 1+t.Pos-t.lineStart)
 }
 
 // At reports whether word is at the cursor.
@@ -258,52 +276,4 @@ func NumberLength(b []byte) int {
 		}
 	}
 	return end
-}
-
-// deepestSkipped is more than the highest limit on depth lets any reader enter.
-const deepestSkipped = 1 << 16
-
-// ErrTooDeep is the failure of a Skip that went past that depth.
-var ErrTooDeep = fmt.Errorf("the JSON is nested more than %d deep", deepestSkipped)
-
-// Skip checks and passes over one value, without recursion.
-func (t *Reader) Skip() bool {
-	t.nesting = t.nesting[:0]
-	for {
-		entered := false
-		switch c := t.Peek(); c {
-		case '{', '[':
-			closing := c + 2 // in ASCII, for both kinds
-			entered = t.Open(c, closing)
-			if entered {
-				t.nesting = append(t.nesting, closing)
-			}
-			if len(t.nesting) > deepestSkipped {
-				t.Err = ErrTooDeep
-				return false
-			}
-		case '"':
-			if _, ok := t.Quoted(); !ok {
-				return false
-			}
-		default:
-			if t.NumberText() == nil && !t.Take("true") && !t.Take("false") && !t.Take("null") {
-				return t.Expected("a value")
-			}
-		}
-		for !entered && len(t.nesting) > 0 && !t.More(t.nesting[len(t.nesting)-1]) {
-			if t.Err != nil {
-				return false
-			}
-			t.nesting = t.nesting[:len(t.nesting)-1]
-		}
-		if len(t.nesting) == 0 {
-			return true
-		}
-		if t.nesting[len(t.nesting)-1] == '}' {
-			if _, ok := t.Key(); !ok {
-				return false
-			}
-		}
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +28,9 @@ func TestRespeltJSONGivesTheCleanRecords(t *testing.T) {
 				seed, signal, options := uint64(100*n+i), convert.Signals[i%3], outputs[(n+i/3)%len(outputs)]
 				r, c := rand.New(rand.NewPCG(seed, 0)), convert.New(options)
 				request := otlptest.Edge(signal, seed, []float64{1, 0.7, 0.5, 0.3}[i/3])
-				docs := otlptest.RespellJSON(request, r, func(s string) bool { return s == spelling || spelling == "combined" && r.IntN(3) == 0 })
+				docs := otlptest.RespellJSON(request, r, func(s string) bool {
+					return s == spelling || spelling == "combined" && slices.Contains(otlptest.JSONSpellings, s) && r.IntN(3) == 0
+				})
 				if r.IntN(3) == 0 {
 					for j, doc := range docs {
 						doc = compressors[r.IntN(4)](doc)
@@ -81,13 +84,14 @@ func TestOtherJSONIsNamed(t *testing.T) {
 	for doc, want := range map[string]string{
 		`{"resourceProfiles":[{"x":"SECRET"}]}`:                                   "profiles",
 		`{"resource":{},"scope_profiles":[]}`:                                     "profiles",
-		`[{"traceId":"SECRET","id":"1"}]`:                                         "Zipkin",
+		`[{"traceId":"SECRET","id":"1"}]`:                                         "OTELSINK_INPUT=zipkin",
 		`{"data":[{"traceID":"SECRET","spans":[]}]}`:                              "Jaeger",
 		`{"traceId":"AA==","attributes":[{"key":"id"}],"timeUnixNano":"1"}`:       "already split",
 		`{"resource":{},"name":"SECRET","summary":{}}`:                            "already split",
 		`{"resourceSpans":[{"scopeSpan":[{"a":"traceID","b":"operationName"}]}]}`: `"scopeSpan"`,
-		`{"resourceLogs":[{"scopeLogs":[{"logRecord":[{}]}]}]}`:                   `"logRecord"`,
+		`{"resourceLogs":[{"scopeLogs":[{"spans":[{}]}]}]}`:                       `"spans"`,
 		`{"ResourceMetrics":[]}`:                                                  `"ResourceMetrics"`,
+		`[{"msg":"SECRET"}]`:                                                      "OTELSINK_INPUT=logs",
 		`{"SECRET":"SECRET"}`:                                                     "no span, metric or log",
 		`{"resource":{"type":"SECRET"}}`:                                          "no span, metric or log",
 		`{"resource":"SECRET"}`:                                                   "expected an object",

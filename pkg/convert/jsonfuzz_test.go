@@ -30,6 +30,8 @@ var jsonSeeds = []string{
 	`{"result":{"resourceSpans":[{"scopeSpans":[{"spans":[{"spanId":"123456789ab"}]},{"span":[]}]}],"x":1},"trace":{}}`,
 	`{"scopeLogs":[{"logs":[{}]},{"logRecord":[{}]}],"scopeSpans":[]}`,
 	inJSONMetric(`"int_sum":{},"data":{"gauge":{}},"sum":null`),
+	`[{"resourceLog":[{"ScopeLogs":[{"logRecords":[{"body":{"a":[1,{"Value":{"IntValue":1e19}}]},"severityNumber":"warn"}]}]}]},{}]`,
+	inJSONSpan(`"traceID":{"type":"Buffer","data":[1,2]},"spanId":{"0":1},"name":5},{"kind":{}`),
 }
 
 // FuzzJSON compares acceptance and records with those of plainJSON.
@@ -42,7 +44,7 @@ func FuzzJSON(f *testing.F) {
 		converters = append(converters, convert.New(options))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, output uint8) {
-		if !bytes.HasPrefix(data, []byte("{")) {
+		if !bytes.HasPrefix(data, []byte("{")) && !bytes.HasPrefix(data, []byte("[{")) {
 			return
 		}
 		c := converters[int(output)%len(converters)]
@@ -56,9 +58,11 @@ func FuzzJSON(f *testing.F) {
 			return
 		}
 		defer payload.Release()
-		if oracle.bad && !oracle.unsure {
+		// What the oracle refuses may be read only as a repair, and only if it is JSON.
+		if oracle.notJSON || oracle.bad && !oracle.unsure && payload.Repairs() == 0 {
 			t.Fatal("accepted what the oracle refuses")
 		}
+		oracle.unsure = oracle.unsure || oracle.bad
 		got := map[convert.Signal][]otlptest.Record{}
 		for item := range payload.Items() {
 			got[item.Signal()] = append(got[item.Signal()], otlptest.Record{Key: item.AppendKey(nil), Value: item.AppendRecord(nil)})
@@ -79,7 +83,7 @@ func FuzzJSON(f *testing.F) {
 // plainJSON reads OTLP/JSON with encoding/json and protoreflect.
 type plainJSON struct {
 	wire           map[convert.Signal][]byte
-	bad            bool
+	bad, notJSON   bool
 	unsure         bool // a value has two readings, or is too costly to read exactly
 	items, unknown int
 }
@@ -116,9 +120,17 @@ func (o *plainJSON) read(data []byte) {
 		var doc json.RawMessage
 		d := json.NewDecoder(bytes.NewReader(data))
 		if !o.need(d.Decode(&doc) == nil) {
+			o.notJSON = len(data) < 10000 // beyond that, encoding/json's limit on depth may be the cause
 			return
 		}
-		o.document(o.members(doc))
+		docs := []json.RawMessage{doc}
+		if doc[0] == '[' {
+			docs = nil
+			o.need(json.Unmarshal(doc, &docs) == nil)
+		}
+		for _, doc := range docs {
+			o.document(o.members(doc))
+		}
 		data = bytes.TrimLeft(data[d.InputOffset():], " \t\r\n\ufeff")
 	}
 }
@@ -166,6 +178,7 @@ func (o *plainJSON) document(members []jsonMember) {
 						own, known[m.key] = append(own, inner), true
 					} else if signal == convert.Traces {
 						o.unknown++
+						o.unsure = o.unsure || jsonNamesList(inner)
 					}
 				}
 				if signal == convert.Traces && len(o.members(m.value)) == 0 {
@@ -177,19 +190,14 @@ func (o *plainJSON) document(members []jsonMember) {
 		}
 		if o.fill(request, own); bare {
 			anyBare = true
-			own = slices.Clone(members)
-			for i, m := range own {
-				if f, _ := jsonField(resource.Descriptor(), m.key); f == nil && jsonTopLevel(m.key) {
-					own[i].value = []byte("null") // read in another pass, so not lost
-				}
-			}
-			o.fill(list.AppendMutable().Message(), own)
+			o.fill(list.AppendMutable().Message(), members)
 		}
 		o.wire[signal] = append(o.wire[signal], otlptest.Protobuf(request.Interface())...)
 	}
 	if shared && !anyBare && o.items == 0 {
 		o.fill(resource, members)
 	}
+	o.unsure = o.unsure || slices.ContainsFunc(members, func(m jsonMember) bool { return !known[m.key] && jsonNamesList(m) })
 	o.need(o.items > 0 || o.unknown == 0 && !slices.ContainsFunc(members, func(m jsonMember) bool { return !known[m.key] }))
 }
 
@@ -210,7 +218,7 @@ func (o *plainJSON) fill(m protoreflect.Message, members []jsonMember) {
 			}
 		}
 	}
-	o.needNoLoss(m, members)
+	o.noteGuesses(m, members)
 }
 
 func (o *plainJSON) list(f protoreflect.FieldDescriptor, list protoreflect.List, raw json.RawMessage) {

@@ -2,8 +2,6 @@ package convert_test
 
 import (
 	"bytes"
-	"encoding/json"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -36,13 +34,14 @@ func TestNothingIsLostUnderUnknownFields(t *testing.T) {
 		wire(wrap(6)):                                "ok metrics=m",
 		wire(wrap(6, wirePoint), wrap(5, wirePoint)): "ok metrics=m",
 
-		inJSONMetric(`"data":{"x":1,"gauge":{}}`):            metric + `under "data"`,
-		inJSONMetric(`"intSum":{},"sum":{}`):                 "ok metrics=m",
-		inJSONMetric(`"intSum":null,"data":{"x":1},"y":[1]`): "ok metrics=m",
+		inJSONMetric(`"data":{"x":1,"gauge":{}}`): "ok metrics=m",
+		inJSONMetric(`"intSum":{},"sum":{}`):      "ok metrics=m",
+		inJSONMetric(`"intSum":null,"y":1`):       "ok metrics=m",
+		inJSONMetric(`"data":{"x":1}`):            "not_otlp: resourceMetrics[0].scopeMetrics[0].metrics[0]: the Metric has its content under",
 
-		beside(`"scopeSpan":[{}]`):                                    `not_otlp: resourceSpans[1]: expected "scopeSpans", found a list under "scopeSpan"`,
+		beside(`"scopeSpan":[{}]`):                                    "ok traces",
 		beside(`"scopeSpans":[],"spans":[{}]`):                        `not_otlp: resourceSpans[1]: expected "scopeSpans"`,
-		beside(`"scopeSpans":[{"sapns":[{}]}]`):                       `not_otlp: resourceSpans[1].scopeSpans[0]: expected "spans"`,
+		beside(`"scopeSpans":[{"sapns":[{}]}]`):                       "ok traces traces",
 		beside(`"scopeSpan":[],"scopeTags":[1],"span":{}`):            "ok traces",
 		beside(`"scopeSpan":[{}],"instrumentationLibrarySpans":[{}]`): "ok traces",
 		`{"scopeSpans":[],"scopeLogs":[{"logRecords":[{}]}]}`:         "ok logs",
@@ -97,55 +96,33 @@ func TestUndecidedFramesAllocateInProportion(t *testing.T) {
 	}
 }
 
-// The rest is plainJSON's model of the unknown keys that are refused.
+// The rest is plainJSON's model of the unknown keys that are not simply left out.
 
-var (
-	jsonRetired  = regexp.MustCompile(`^((int|double)(gauge|sum|histogram)|doublesummary)$`)
-	jsonData     = regexp.MustCompile(`^(gauge|sum|(exponential)?histogram|summary)$`)
-	jsonEnvelope = regexp.MustCompile(`^(Resource|Scope)(Spans|Metrics|Logs)$`)
-)
+func jsonFolded(key string) string { return strings.ToLower(strings.ReplaceAll(key, "_", "")) }
 
-func jsonFolded(key string) string {
-	if len(key) > 40 {
-		return ""
-	}
-	return strings.ToLower(strings.ReplaceAll(key, "_", ""))
-}
-
-func jsonTopLevel(key string) bool {
-	return slices.ContainsFunc(convert.Signals[:], func(signal convert.Signal) bool {
-		request := otlptest.NewRequest(signal).ProtoReflect().Descriptor()
-		outer, _ := jsonField(request, key)
-		inner, _ := jsonField(request.Fields().Get(0).Message(), key)
-		return outer != nil || inner != nil
-	})
-}
-
-func (o *plainJSON) needNoLoss(m protoreflect.Message, members []jsonMember) {
-	desc := m.Descriptor()
-	for _, member := range members {
-		if f, _ := jsonField(desc, member.key); f != nil || string(member.value) == "null" {
-			continue
+// jsonNamesList reports whether a member is a list under nearly a key of the envelope.
+func jsonNamesList(member jsonMember) bool {
+	key := jsonFolded(member.key)
+	near := slips(key, "logrecords") <= 2
+	for _, prefix := range []string{"", "resource", "scope", "instrumentationlibrary"} {
+		for _, signal := range []string{"spans", "metrics", "logs"} {
+			near = near || slips(key, prefix+signal) <= 1+len(prefix+signal)/10
 		}
-		key := jsonFolded(member.key)
-		var list []json.RawMessage
-		switch {
-		case desc.Name() == "Metric" && m.WhichOneof(desc.Oneofs().Get(0)) == nil:
-			o.need(!jsonRetired.MatchString(key))
-			if key == "data" && member.value[0] == '{' {
-				for _, inner := range o.members(member.value) {
-					key := jsonFolded(inner.key)
-					o.need(string(inner.value) == "null" || !jsonRetired.MatchString(key) && !jsonData.MatchString(key))
-				}
-			}
-		case jsonEnvelope.MatchString(string(desc.Name())) && !m.Has(desc.Fields().ByNumber(2)) &&
-			json.Unmarshal(member.value, &list) == nil && len(list) > 0:
-			o.need(slips(key, "logrecords") > 2)
-			for _, prefix := range []string{"", "resource", "scope", "instrumentationlibrary"} {
-				for _, signal := range []string{"spans", "metrics", "logs"} {
-					o.need(slips(key, prefix+signal) > 1+len(prefix+signal)/10)
-				}
-			}
+	}
+	return near && member.value[0] == '['
+}
+
+// noteGuesses makes the oracle unsure where an unknown key may stand for a field of
+// m, or may be all its content. The reader's own property tests cover those.
+func (o *plainJSON) noteGuesses(m protoreflect.Message, members []jsonMember) {
+	desc := m.Descriptor()
+	names := []string{"value", "data", "labels", "filteredlabels", "instrumentationlibrary", "logs"}
+	for i := range desc.Fields().Len() {
+		names = append(names, jsonFolded(desc.Fields().Get(i).JSONName()))
+	}
+	for _, member := range members {
+		if f, _ := jsonField(desc, member.key); f == nil {
+			o.unsure = o.unsure || !otlptest.HasContent(m) || slices.Contains(names, jsonFolded(member.key)) || jsonNamesList(member)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/otelsink/otelsink/internal/jsontext"
 	"github.com/otelsink/otelsink/internal/otlp"
@@ -23,10 +22,14 @@ func LooksLikeJSON(data []byte) bool {
 func (r *Reader) Read(p *otlp.Payload, data []byte) *otlp.Error {
 	r.Reset(data)
 	r.payload, r.path, r.maxDepth, r.limit = p, r.path[:0], p.MaxDepth, p.MaxScratchBytes
-	defer func() { r.Data, r.out = nil, nil }()
+	r.Revisits, r.trail = true, r.trail[:0]
+	defer func() {
+		r.Reset(nil)
+		r.out, r.bad = nil, nil
+	}()
 	for _, more := r.NextDocument(); more; _, more = r.NextDocument() {
 		r.failedSignal = otlp.Auto
-		if !r.document() {
+		if !r.documentOrList() {
 			return r.describeFailure()
 		}
 	}
@@ -35,6 +38,13 @@ func (r *Reader) Read(p *otlp.Payload, data []byte) *otlp.Error {
 
 // describeFailure gives the reader's error its reason, signal and place.
 func (r *Reader) describeFailure() *otlp.Error {
+	e := r.failure()
+	e.Path = cmp.Or(e.Path, r.path.String())
+	return e
+}
+
+// failure is describeFailure without the path.
+func (r *Reader) failure() *otlp.Error {
 	e, ok := errors.AsType[*otlp.Error](r.Err)
 	if !ok {
 		e = &otlp.Error{Reason: otlp.ReasonMalformed, Cause: r.Err.Error()}
@@ -42,9 +52,27 @@ func (r *Reader) describeFailure() *otlp.Error {
 	if errors.Is(r.Err, jsontext.ErrTooDeep) {
 		e.Reason = otlp.ReasonTooDeep
 	}
-	e.Signal, e.Path = cmp.Or(e.Signal, r.failedSignal), r.path.String()
+	e.Signal = cmp.Or(e.Signal, r.failedSignal)
 	e.Cause += " (" + r.Place() + ")"
 	return e
+}
+
+// documentOrList reads a document, or a list of them as Vector writes it.
+func (r *Reader) documentOrList() bool {
+	if r.Peek() != '[' {
+		return r.document()
+	}
+	start := r.Pos
+	for more := r.Open('[', ']'); more; more = r.More(']') {
+		if r.Peek() != '{' {
+			r.Pos = start
+			return r.Skip() && r.refuse(start, "the payload holds a JSON list of other things than OTLP requests"+plainAdvice)
+		}
+		if !r.document() {
+			return false
+		}
+	}
+	return r.Err == nil
 }
 
 // document reads one request, which may hold several signals, or one
@@ -53,20 +81,26 @@ func (r *Reader) document() bool {
 	r.items, r.unknown, r.stray = 0, 0, ""
 	start := r.Pos
 	r.start = start
-	if r.Peek() == '[' {
-		return r.Skip() && r.refuse(start, "the payload holds a JSON list, where OTLP has an object")
-	}
 	var current, bare [otlp.SignalSlots]bool
 	var legacy [otlp.SignalSlots][]int
 	sharedKey := false // resource or schemaUrl, which name no signal
+	misplaced := ""
+	var leftOut []int // where the keys are that only a bare resource has a use for
 	for more := r.Open('{', '}'); more; more = r.More('}') {
+		at := r.Pos
 		name, ok := r.Key()
 		if !ok {
 			return false
 		}
-		s, key, isBare := topLevelKey(name)
+		s, key, isBare := r.topLevelKey(name)
+		if key.member == nil && !r.atWrapper(name) || isBare {
+			leftOut = append(leftOut, at)
+			if !r.fits(len(leftOut) * limitPerKey) {
+				return false
+			}
+		}
 		switch {
-		case traceWrappers[string(name)] && r.Peek() == '{':
+		case r.atWrapper(name):
 			before := len(r.payload.Buffer(otlp.Traces))
 			if !r.readWrapped(string(name)) {
 				return false
@@ -80,7 +114,10 @@ func (r *Reader) document() bool {
 				r.Pos, r.Err = start, otlp.Foreign(otlp.WhatProfiles)
 				return false
 			}
-			r.noteUnknown(name)
+			r.noteStray(name)
+			if r.atObjects() && resemblesListKey(fold(name)) {
+				misplaced = string(name)
+			}
 		case isBare:
 			if key.List {
 				bare[s] = true
@@ -113,7 +150,9 @@ func (r *Reader) document() bool {
 	for _, s := range otlp.Signals {
 		for _, pos := range legacy[s] {
 			r.Pos = pos
-			if !current[s] && !r.readResources(s, false) {
+			if current[s] {
+				r.payload.NoteUnknown([]byte("batches"), r.parent)
+			} else if !r.readResources(s, false) {
 				return false
 			}
 		}
@@ -129,7 +168,16 @@ func (r *Reader) document() bool {
 		r.failedSignal = otlp.Auto
 		return false
 	}
+	if bare == [otlp.SignalSlots]bool{} && (r.items > 0 || !sharedKey) {
+		for _, r.Pos = range leftOut {
+			name, _ := r.Key()
+			r.payload.NoteUnknown(name, r.parent)
+		}
+	}
 	r.Pos = end
+	if misplaced != "" {
+		return r.refuse(start, fmt.Sprintf("expected resourceSpans, resourceMetrics or resourceLogs, found a list under %.60q", misplaced))
+	}
 	if r.items > 0 || r.unknown == 0 {
 		return true
 	}
@@ -137,7 +185,7 @@ func (r *Reader) document() bool {
 	if r.stray != "" {
 		cause += fmt.Sprintf(", such as %q", r.stray)
 	} else {
-		cause += "; expected resourceSpans, resourceMetrics or resourceLogs with their items"
+		cause += "; expected resourceSpans, resourceMetrics or resourceLogs with their items" + plainAdvice
 	}
 	return r.refuse(start, cause)
 }
@@ -145,6 +193,12 @@ func (r *Reader) document() bool {
 // traceWrappers holds the keys under which Jaeger's v3 API and Tempo's v2 API
 // put a request.
 var traceWrappers = map[string]bool{"result": true, "trace": true}
+
+// atWrapper reports whether the value at the cursor, under this key, may be such a request.
+func (r *Reader) atWrapper(name []byte) bool { return traceWrappers[string(name)] && r.Peek() == '{' }
+
+// limitPerKey is how much of the limit the position of a key counts for.
+const limitPerKey = 16
 
 // readWrapped reads the resourceSpans of the object at the cursor. Without
 // them, the wrapper is an unknown key.
@@ -155,7 +209,7 @@ func (r *Reader) readWrapped(wrapper string) bool {
 		if !ok {
 			return false
 		}
-		if key := requests[otlp.Traces].byKey[string(name)]; key.member != nil && !key.legacy {
+		if s, key, bare := r.topLevelKey(name); s == otlp.Traces && !bare && !key.legacy {
 			found, ok = true, r.readResources(otlp.Traces, false)
 		} else {
 			r.noteUnknown(name)
@@ -172,14 +226,28 @@ func (r *Reader) readWrapped(wrapper string) bool {
 	return r.Err == nil
 }
 
-// topLevelKey finds the signal whose request or bare resource has this key.
-func topLevelKey(name []byte) (_ otlp.Signal, _ jsonKey, bare bool) {
+// topLevelKey finds the signal whose request or bare resource has this key, or
+// has a list that the key nearly names. The key's value is at the cursor.
+func (r *Reader) topLevelKey(name []byte) (_ otlp.Signal, _ jsonKey, bare bool) {
 	for _, s := range otlp.Signals {
 		if key, ok := requests[s].byKey[string(name)]; ok {
 			return s, key, false
 		}
 		if key, ok := resourcesOf(s).object.byKey[string(name)]; ok {
 			return s, key, true
+		}
+	}
+	if !r.atObjects() {
+		return otlp.Auto, jsonKey{}, false
+	}
+	folded := fold(name)
+	for _, s := range otlp.Signals {
+		if f := requests[s].nearList(folded); f != nil && resembles(folded, fold([]byte(f.name))) {
+			r.payload.Renumbered = true
+			return s, jsonKey{member: f}, false
+		}
+		if f := resourcesOf(s).object.nearList(folded); f != nil {
+			return s, jsonKey{member: f}, true
 		}
 	}
 	return otlp.Auto, jsonKey{}, false
@@ -191,7 +259,7 @@ func (r *Reader) readResources(s otlp.Signal, bare bool) bool {
 	r.out, r.irregular, r.failedSignal = r.payload.Buffer(s), false, s
 	items := r.items
 	var seen uint64
-	if bare && !r.value(resourcesOf(s), 0) || !bare && !r.member(resourcesOf(s), &seen, 0) {
+	if bare && !r.envelope(resourcesOf(s), -1) || !bare && !r.member(resourcesOf(s), &seen, 0) {
 		return false
 	}
 	if set := r.payload.Signal; set != otlp.Auto && set != s && r.items > items {
@@ -200,6 +268,9 @@ func (r *Reader) readResources(s otlp.Signal, bare bool) bool {
 	}
 	if e := r.payload.Commit(s, r.out, !r.irregular); e != nil {
 		r.Err = e
+		return false
+	}
+	if !r.setAsideBadItems() {
 		return false
 	}
 	r.failedSignal = otlp.Auto
@@ -212,24 +283,4 @@ func (r *Reader) refuse(start int, cause string) bool {
 	r.Err = cmp.Or(nameForeignJSON(r.Data[start:r.Pos]), &otlp.Error{Reason: otlp.ReasonNotOTLP, Cause: cause})
 	r.Pos = start
 	return false
-}
-
-// noteUnknown counts a key that the table lacks. Errors may quote it only if it
-// is a word that begins like one of the envelope's, since other keys are the
-// sender's data.
-func (r *Reader) noteUnknown(name []byte) {
-	const longest, reported = 32, 16
-	r.unknown++
-	if r.stray != "" || r.unknown > reported || r.items > 0 || len(name) > longest {
-		return
-	}
-	word := strings.ToLower(string(name))
-	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyz_") != "" {
-		return
-	}
-	for _, prefix := range []string{"resource", "scope", "span", "metric", "log", "instrumentation"} {
-		if strings.HasPrefix(word, prefix) {
-			r.stray = string(name)
-		}
-	}
 }

@@ -12,8 +12,9 @@ import (
 // payloads that are refused or blemished anyway.
 
 const (
-	whatZipkin = "Zipkin JSON, not OTLP; a Collector's zipkin receiver can convert it"
-	whatJaeger = "Jaeger JSON, not OTLP; a Collector's jaeger receiver can convert it"
+	whatZipkin  = "Zipkin JSON, not OTLP; OTELSINK_INPUT=zipkin reads its version 2"
+	plainAdvice = "; OTELSINK_INPUT=logs reads plain JSON as logs"
+	whatJaeger  = "Jaeger JSON, not OTLP; a Collector's jaeger receiver can convert it"
 )
 
 // foreignKeys gives what a document with no OTLP items is, by a key of its

@@ -9,8 +9,14 @@ import (
 // An object is the keys of one OTLP message.
 type object struct {
 	*otlp.Message
-	members []*member // by the index of the field
-	byKey   map[string]jsonKey
+	members  []*member // by the index of the field
+	byKey    map[string]jsonKey
+	byFolded map[string]*member
+	// choice is the set of the fields in the message's oneof, and wrapper is that oneof's name.
+	choice  uint64
+	wrapper string
+	// essence is the set of fields without one of which the message is empty.
+	essence uint64
 }
 
 // A member is a field with its name in JSON.
@@ -54,11 +60,14 @@ var legacyKeys = map[string][]string{
 	"ScopeLogs.log_records":         {"logs"},
 }
 
+// retiredLabels gives the folded keys that the attributes of data points and exemplars once had.
+var retiredLabels = map[string]string{"attributes": "labels", "filteredAttributes": "filteredlabels"}
+
 func objectOf(m *otlp.Message, known map[*otlp.Message]*object) *object {
 	if known[m] != nil {
 		return known[m]
 	}
-	o := &object{Message: m, byKey: map[string]jsonKey{}}
+	o := &object{Message: m, byKey: map[string]jsonKey{}, byFolded: map[string]*member{}}
 	known[m] = o
 	for _, f := range m.Fields {
 		mem := &member{Field: *f, name: f.Desc.JSONName(), quoted: `"` + f.Desc.JSONName() + `":`}
@@ -72,6 +81,16 @@ func objectOf(m *otlp.Message, known map[*otlp.Message]*object) *object {
 		o.byKey[mem.name], o.byKey[string(f.Desc.Name())] = jsonKey{member: mem}, jsonKey{member: mem}
 		for _, key := range legacyKeys[string(m.Desc.Name()+"."+f.Desc.Name())] {
 			o.byKey[key] = jsonKey{member: mem, legacy: true}
+			o.byFolded[fold([]byte(key))] = mem
+		}
+		o.byFolded[fold([]byte(mem.name))] = mem
+		if labels := retiredLabels[mem.name]; labels != "" && m.Desc.ParentFile() == metricItem.Desc.ParentFile() {
+			o.byFolded[labels] = mem
+		}
+		if oneof := f.Desc.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
+			o.choice, o.wrapper, o.essence = f.Rivals, string(oneof.Name()), f.Rivals
+		} else if mem.name == "values" || mem.name == "dataPoints" || f == otlp.AttributeValue {
+			o.essence = f.Bit
 		}
 	}
 	return o

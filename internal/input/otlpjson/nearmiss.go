@@ -5,20 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/otelsink/otelsink/internal/jsontext"
 	"github.com/otelsink/otelsink/internal/otlp"
 )
 
-// This file recognises the unknown fields that cannot be left out, because a
-// metric's points or a list of items would go with them. Clean input never
-// reaches it.
+// This file recognises keys that are nearly OTLP's. Clean input never reaches it.
 
 var metricItem = otlp.Shapes[otlp.Metrics].Item
 
 // The keys below are folded.
 var (
 	retiredKeys = []string{"intgauge", "intsum", "inthistogram", "doublegauge", "doublesum", "doublehistogram", "doublesummary"}
-	dataKeys    = []string{"gauge", "sum", "histogram", "exponentialhistogram", "summary"}
 	listKeys    = []string{
 		"resourcespans", "resourcemetrics", "resourcelogs", "scopespans", "scopemetrics", "scopelogs",
 		"instrumentationlibraryspans", "instrumentationlibrarymetrics", "instrumentationlibrarylogs",
@@ -41,48 +37,28 @@ func fold(key []byte) string {
 	return strings.ToLower(strings.ReplaceAll(string(key), "_", ""))
 }
 
-// A loss is an unknown key that is an error unless its object has one of the
-// fields that it seems to stand for.
-type loss struct {
-	err    *otlp.Error
-	unless uint64
-	pos    int
+// resembles reports whether a folded key is within a slip of want, and one more
+// for each ten letters.
+func resembles(key, want string) bool { return isNear(1+len(want)/10, key, want) }
+
+// resemblesListKey reports whether a folded key is nearly that of any list in an envelope.
+func resemblesListKey(key string) bool {
+	return slices.ContainsFunc(listKeys, func(want string) bool { return resembles(key, want) })
 }
 
-// lossAt judges an unknown key of m, whose value is at the cursor. An error
-// quotes only a key that is nearly one of OTLP's.
-func (r *Reader) lossAt(m *object, name []byte, bare bool) loss {
-	switch c := r.Peek(); {
-	case m.Message == metricItem && c != 'n':
-		if key := fold(name); slices.Contains(retiredKeys, key) || key == "data" && wrapsData(r.Data[r.Pos:]) {
-			return loss{otlp.Errorf(otlp.ReasonNotOTLP, "the metric has its points under %q, %s", name, otlp.RetiredAdvice), otlp.MetricData, r.Pos}
-		}
-	case m.Contents != nil && c == '[':
-		if _, key, _ := topLevelKey(name); bare && key.member != nil {
-			break // read in a pass of its own
-		}
-		key, value := fold(name), jsontext.Reader{Data: r.Data[r.Pos:]}
-		if value.Open('[', ']') && slices.ContainsFunc(listKeys, func(want string) bool { return isNear(1+len(want)/10, key, want) }) {
-			return loss{otlp.Errorf(otlp.ReasonNotOTLP, "expected %q, found a list under %.60q", m.Contents.Desc.JSONName(), name), m.Contents.Bit, r.Pos}
+// nearList returns the list of resources, scopes or items in m that a folded key
+// nearly names, or nil.
+func (m *object) nearList(key string) *member {
+	for want, f := range m.byFolded {
+		if f.leadsToItems() && resembles(key, want) {
+			return f
 		}
 	}
-	return loss{}
+	return nil
 }
 
-// wrapsData reports whether b begins with an object that has a metric's data.
-func wrapsData(b []byte) bool {
-	t := jsontext.Reader{Data: b}
-	for more := t.Open('{', '}'); more; more = t.More('}') {
-		name, ok := t.Key()
-		if key := fold(name); ok && t.Peek() != 'n' && (slices.Contains(dataKeys, key) || slices.Contains(retiredKeys, key)) {
-			return true
-		}
-		if !ok || !t.Skip() {
-			break
-		}
-	}
-	return false
-}
+// leadsToItems reports whether f is a list of resources, scopes or items.
+func (f *member) leadsToItems() bool { return f.Nest == 0 || f.Role == otlp.RoleItem }
 
 // isNear reports whether so many slips turn a into b. A slip adds, drops or
 // changes a byte, or swaps two neighbours.

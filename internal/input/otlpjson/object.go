@@ -19,7 +19,9 @@ type Reader struct {
 	limit        int // of out
 	maxDepth     int
 	path         otlp.Path
-	start        int // of the document
+	start        int       // of the document
+	trail        []*member // the fields that lead to the cursor
+	bad          []badItem // those of the resources being read
 
 	items     int
 	unknown   int    // keys that the table does not have
@@ -30,6 +32,7 @@ type Reader struct {
 // deferred is a value under a legacy key, to be read if no current key gave one.
 type deferred struct {
 	f   *member
+	key string
 	pos int
 }
 
@@ -50,14 +53,22 @@ func (r *Reader) object(m *object, depth int) bool {
 		r.Err = otlp.TooDeep(r.maxDepth)
 		return false
 	}
+	if r.Peek() != '{' && m.Message == otlp.AnyValue {
+		return r.plainValue(m, depth)
+	}
 	var seen uint64
+	return r.fields(m, &seen, depth, false)
+}
+
+// fields reads the keys that are OTLP's, and then, if there are any, the others.
+// wrapped says that the object is the wrapper of m's oneof.
+func (r *Reader) fields(m *object, seen *uint64, depth int, wrapped bool) bool {
 	var legacy []deferred
-	var lost loss
-	next, start := 0, r.Pos
+	next, start, strays := 0, r.Pos, false
 	for more := r.Open('{', '}'); more; more = r.More('}') {
 		if f := r.plainKey(m, next); f != nil {
 			next = int(f.Index) + 1
-			if !r.member(f, &seen, depth) {
+			if !r.member(f, seen, depth) {
 				return false
 			}
 			continue
@@ -68,29 +79,21 @@ func (r *Reader) object(m *object, depth int) bool {
 		}
 		switch key := m.byKey[string(name)]; {
 		case key.member == nil:
-			r.noteUnknown(name)
-			if lost.err == nil {
-				lost = r.lossAt(m, name, start == r.start)
-			}
-			ok = r.Skip()
+			strays, ok = true, r.Skip()
 		case key.legacy:
-			legacy = append(legacy, deferred{key.member, r.Pos})
+			legacy = append(legacy, deferred{key.member, string(name), r.Pos})
 			ok = r.fits(len(legacy)*limitPerDeferred) && r.Skip()
 		default:
-			ok = r.member(key.member, &seen, depth)
+			ok = r.member(key.member, seen, depth)
 		}
 		if !ok {
 			return false
 		}
 	}
-	if r.Err != nil || legacy != nil && !r.readDeferred(legacy, &seen, depth) {
+	if r.Err != nil || legacy != nil && !r.readDeferred(legacy, seen, depth) {
 		return false
 	}
-	if lost.err != nil && seen&lost.unless == 0 {
-		r.Pos, r.Err = lost.pos, lost.err
-		return false
-	}
-	return true
+	return !strays || r.readStrays(m, start, seen, depth, wrapped)
 }
 
 // plainKey reads a key and its colon if they are written as OTLP prescribes.
@@ -117,7 +120,9 @@ func (r *Reader) readDeferred(legacy []deferred, seen *uint64, depth int) bool {
 	end, current := r.Pos, *seen
 	for _, d := range legacy {
 		r.Pos = d.pos
-		if current&d.f.Bit == 0 && !r.member(d.f, seen, depth) {
+		if current&d.f.Bit != 0 {
+			r.payload.NoteUnknown([]byte(d.key), r.parent)
+		} else if !r.member(d.f, seen, depth) {
 			return false
 		}
 	}
@@ -153,7 +158,7 @@ func (r *Reader) elementList(f *member, depth int) bool {
 		if index == 0 && f.Packed {
 			r.out, start = wire.Open(r.out, f.Tag)
 		}
-		if !r.element(f, depth) || !r.fits(len(r.out)) {
+		if !r.element(f, index, depth) || !r.fits(len(r.out)) {
 			break
 		}
 	}
@@ -167,13 +172,19 @@ func (r *Reader) elementList(f *member, depth int) bool {
 	return true
 }
 
-func (r *Reader) element(f *member, depth int) bool {
+func (r *Reader) element(f *member, index, depth int) bool {
 	switch {
 	case f.Msg == otlp.KeyValue && depth+2 <= r.maxDepth && r.plainAttribute(f):
 		return true
 	case f.Packed:
 		return r.number(f)
 	case f.Kind != otlp.KindMessage || r.Peek() != 'n' || !r.Take("null"):
+		switch {
+		case f.Role == otlp.RoleItem:
+			return r.item(f, index, depth)
+		case f.Nest == 0:
+			return r.envelope(f, index)
+		}
 		return r.value(f, depth)
 	case f.Msg != otlp.AnyValue:
 		return true
@@ -190,19 +201,18 @@ func (r *Reader) element(f *member, depth int) bool {
 func (r *Reader) value(f *member, depth int) bool {
 	switch f.Kind {
 	case otlp.KindMessage:
-		if f.Role == otlp.RoleItem {
-			r.items++
-		}
 		var start int
 		r.out, start = wire.Open(r.out, f.Tag)
+		r.trail = append(r.trail, f)
 		if !r.object(f.object, depth+f.Nest) {
 			return false
 		}
+		r.trail = r.trail[:len(r.trail)-1]
 		r.out = wire.Close(r.out, start)
 		return true
 	case otlp.KindString, otlp.KindBytes, otlp.KindID:
 		if r.Peek() != '"' {
-			return r.Expected("a string")
+			return r.unquoted(f)
 		}
 		text, ok := r.Quoted()
 		if !ok {
@@ -215,8 +225,9 @@ func (r *Reader) value(f *member, depth int) bool {
 		r.out = wire.AppendBytes(r.out, f.Tag, text)
 		return true
 	default:
+		before, start := len(r.out), r.Pos
 		r.out = wire.AppendVarint(r.out, f.Tag)
-		return r.number(f)
+		return r.number(f) || r.oddNumber(f, before, start)
 	}
 }
 

@@ -151,7 +151,7 @@ func (r *Reader) binary(f *member, text []byte) bool {
 	out, start := wire.Open(r.out, f.Tag)
 	if f.Kind == otlp.KindID {
 		if decoded, ok := appendHexID(out, text, f.IDLength); ok {
-			r.out = wire.Close(decoded, start)
+			r.closeBinary(f, decoded, start)
 			return true
 		}
 	}
@@ -167,8 +167,16 @@ func (r *Reader) binary(f *member, text []byte) bool {
 	case err != nil:
 		return r.Failf("expected base64, found other text")
 	}
-	r.out = wire.Close(out, start)
+	r.closeBinary(f, out, start)
 	return true
+}
+
+// closeBinary ends the bytes that began at start. An ID of another length than
+// the proper one is for the normaliser to repair.
+func (r *Reader) closeBinary(f *member, out []byte, start int) {
+	length := len(out) - start
+	r.irregular = r.irregular || f.Kind == otlp.KindID && length != 0 && length != f.IDLength
+	r.out = wire.Close(out, start)
 }
 
 // placeholders holds what programs print for a missing ID and is also base64 of three bytes.

@@ -19,7 +19,11 @@ import (
 var JSONSpellings = []string{
 	"documents", "lines", "bom", "snake", "enum names", "bare integers", "quoted numbers", "exponents", "bare NaN",
 	"null", "unknown keys", "shuffled", "upper hex", "base64", "legacy", "stale legacy", "bare resource", "escapes", "spaces",
+	"other case", "wrapped", "list",
 }
+
+// JSONRepairs names further spellings, which the reader counts as repairs.
+var JSONRepairs = []string{"byte lists", "buffers", "short enums", "plain values", "labels", "numeric strings"}
 
 // LegacyKeys gives the other names of the fields that have some, in camelCase and snake_case.
 var LegacyKeys = map[protoreflect.Name][]string{
@@ -32,11 +36,16 @@ var LegacyKeys = map[protoreflect.Name][]string{
 }
 
 // RespellJSON encodes a request as JSON documents, to be joined as they are.
-// Wherever a spelling can apply, use is asked with its name in [JSONSpellings].
+// Wherever a spelling can apply, use is asked with its name in [JSONSpellings]
+// or [JSONRepairs].
 func RespellJSON(request proto.Message, r *rand.Rand, use func(spelling string) bool) (docs [][]byte) {
 	s, m := speller{random{r}, use}, request.ProtoReflect()
 	add := func(m protoreflect.Message) {
-		docs = append(docs, []byte(s.maybe("bom", "\ufeff")+s.space()+s.object(m)+s.maybe("lines", pick(s.random, "\n", "\r\n"))))
+		doc := s.object(m)
+		if use("list") {
+			doc = "[" + doc + s.maybe("list", ",{}") + "]"
+		}
+		docs = append(docs, []byte(s.maybe("bom", "\ufeff")+s.space()+doc+s.maybe("lines", pick(s.random, "\n", "\r\n"))))
 	}
 	if !use("documents") && !use("lines") && !use("bare resource") {
 		add(m)
@@ -90,15 +99,46 @@ func (s speller) object(m protoreflect.Message) string {
 		case legacy != nil && s.use("stale legacy"):
 			add(pick(s.random, legacy...), s.member(f, m.Get(f)))
 		}
-		add(key, s.member(f, m.Get(f)))
+		if f.Name() == "attributes" && strings.HasSuffix(string(m.Descriptor().Name()), "DataPoint") && s.use("labels") {
+			key = "labels"
+		}
+		if key != "batches" && (f.IsList() || !isEnvelope(m)) && s.use("other case") {
+			key = pick(s.random, strings.ToUpper(key), strings.ToUpper(key[:1])+key[1:], "_"+key)
+		}
+		value := s.member(f, m.Get(f))
+		if oneof := f.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() && s.use("wrapped") {
+			key, value = string(oneof.Name()), "{"+s.quote(key)+":"+value+"}"
+		}
+		add(key, value)
 	}
-	if s.use("unknown keys") {
+	if HasContent(m) && s.use("unknown keys") {
 		add("future", pick(s.random, `1e999`, `{"spans":[{"name":"}"}]}`, `[[],{},null]`, `"\""`))
 	}
 	if s.use("shuffled") {
 		s.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
 	}
 	return "{" + strings.Join(members, ",") + s.space() + "}"
+}
+
+func isEnvelope(m protoreflect.Message) bool {
+	return m.Descriptor().Fields().ByName("schema_url") != nil
+}
+
+// HasContent reports whether m has the field that an unknown key might otherwise stand for.
+func HasContent(m protoreflect.Message) bool {
+	desc := m.Descriptor()
+	if desc.Oneofs().Len() > 0 && !desc.Oneofs().Get(0).IsSynthetic() {
+		return m.WhichOneof(desc.Oneofs().Get(0)) != nil
+	}
+	if isEnvelope(m) {
+		return m.Has(desc.Fields().Get(1))
+	}
+	for _, name := range []protoreflect.Name{"value", "values", "data_points"} {
+		if f := desc.Fields().ByName(name); f != nil {
+			return m.Has(f)
+		}
+	}
+	return proto.Size(m.Interface()) > 0
 }
 
 func (s speller) member(f protoreflect.FieldDescriptor, v protoreflect.Value) string {
@@ -117,16 +157,32 @@ func (s speller) value(f protoreflect.FieldDescriptor, value protoreflect.Value)
 	var quoted bool
 	switch v := value.Interface().(type) {
 	case protoreflect.Message:
+		if text := v.Descriptor().Fields().ByName("string_value"); text != nil && v.Has(text) && s.use("plain values") {
+			return s.quote(v.Get(text).String())
+		}
 		return s.object(v)
 	case string:
+		if _, err := strconv.ParseFloat(v, 64); err == nil && json.Valid([]byte(v)) && s.use("numeric strings") {
+			return v
+		}
 		return s.quote(v)
 	case bool:
 		return strconv.FormatBool(v)
 	case []byte:
+		numbers := strings.ReplaceAll(fmt.Sprint(v), " ", ",")
+		if s.use("byte lists") {
+			return numbers
+		}
+		if s.use("buffers") {
+			return `{"type":"Buffer","data":` + numbers + "}"
+		}
 		return s.quote(s.binary(f, v))
 	case protoreflect.EnumNumber:
 		if named := f.Enum().Values().ByNumber(v); named != nil && s.use("enum names") {
 			return s.quote(string(named.Name()))
+		}
+		if named := f.Enum().Values().ByNumber(v); named != nil && s.use("short enums") {
+			return s.quote(string(named.Name()[strings.LastIndexByte(string(named.Name()), '_')+1:]))
 		}
 		text = fmt.Sprint(v)
 	case float64:
