@@ -62,7 +62,7 @@ func (t *Reader) enter(opening byte) bool {
 	start, closing := t.Pos, opening+2 // in ASCII, for both kinds
 	if end, known := t.ends[start]; known {
 		t.Pos = end
-		t.noteJump(end - start)
+		t.noteJump(end - start - jumpCost)
 		return false
 	}
 	if !t.Open(opening, closing) {
@@ -80,15 +80,17 @@ func (t *Reader) leave() {
 		if t.ends == nil {
 			t.ends = map[int]int{}
 		}
-		t.ends[b.start], b.jumped = t.Pos, t.Pos-b.start
+		t.ends[b.start], b.jumped = t.Pos, t.Pos-b.start-jumpCost
 	}
 	t.noteJump(b.jumped)
 }
 
-// noteJump credits a jump to the bracket around it. The jump itself counts as a few bytes.
+// jumpCost is how many bytes a jump itself counts for.
+const jumpCost = 8
+
+// noteJump credits bytes that need no reading to the bracket around them.
 func (t *Reader) noteJump(length int) {
-	const cost = 8
-	if len(t.nesting) > 0 && length > cost {
-		t.nesting[len(t.nesting)-1].jumped += length - cost
+	if len(t.nesting) > 0 {
+		t.nesting[len(t.nesting)-1].jumped += length
 	}
 }

@@ -88,7 +88,7 @@ func TestOtherJSONIsNamed(t *testing.T) {
 		`{"data":[{"traceID":"SECRET","spans":[]}]}`:                              "Jaeger",
 		`{"traceId":"AA==","attributes":[{"key":"id"}],"timeUnixNano":"1"}`:       "already split",
 		`{"resource":{},"name":"SECRET","summary":{}}`:                            "already split",
-		`{"resourceSpans":[{"scopeSpan":[{"a":"traceID","b":"operationName"}]}]}`: `"scopeSpan"`,
+		`{"resourceSpans":[{"scopeSpan":[{"a":"traceID","b":"operationName"}]}]}`: "no span, metric or log",
 		`{"resourceLogs":[{"scopeLogs":[{"spans":[{}]}]}]}`:                       `"spans"`,
 		`{"ResourceMetrics":[]}`:                                                  `"ResourceMetrics"`,
 		`[{"msg":"SECRET"}]`:                                                      "OTELSINK_INPUT=logs",

@@ -19,11 +19,11 @@ import (
 var JSONSpellings = []string{
 	"documents", "lines", "bom", "snake", "enum names", "bare integers", "quoted numbers", "exponents", "bare NaN",
 	"null", "unknown keys", "shuffled", "upper hex", "base64", "legacy", "stale legacy", "bare resource", "escapes", "spaces",
-	"other case", "wrapped", "list",
+	"other case", "wrapped", "list", "labels",
 }
 
 // JSONRepairs names further spellings, which the reader counts as repairs.
-var JSONRepairs = []string{"byte lists", "buffers", "short enums", "plain values", "labels", "numeric strings"}
+var JSONRepairs = []string{"byte lists", "buffers", "short enums", "plain values", "numeric strings"}
 
 // LegacyKeys gives the other names of the fields that have some, in camelCase and snake_case.
 var LegacyKeys = map[protoreflect.Name][]string{
@@ -88,6 +88,7 @@ func (s speller) object(m protoreflect.Message) string {
 		if s.use("snake") {
 			key = string(f.Name())
 		}
+		exact := false // a stale list yields only to the exact current key
 		switch {
 		case !m.Has(f):
 			if s.use("null") {
@@ -98,11 +99,12 @@ func (s speller) object(m protoreflect.Message) string {
 			key = pick(s.random, legacy...)
 		case legacy != nil && s.use("stale legacy"):
 			add(pick(s.random, legacy...), s.member(f, m.Get(f)))
+			exact = true
 		}
 		if f.Name() == "attributes" && strings.HasSuffix(string(m.Descriptor().Name()), "DataPoint") && s.use("labels") {
 			key = "labels"
 		}
-		if key != "batches" && (f.IsList() || !isEnvelope(m)) && s.use("other case") {
+		if !exact && key != "batches" && (f.IsList() || !isEnvelope(m)) && s.use("other case") {
 			key = pick(s.random, strings.ToUpper(key), strings.ToUpper(key[:1])+key[1:], "_"+key)
 		}
 		value := s.member(f, m.Get(f))
