@@ -38,16 +38,23 @@ type verdict struct {
 	readable signalSet
 	best     signalSet // the readable ones with the fewest blemishes
 	fewest   int
+	tooDeep  bool
 }
 
 // judge reads the request's items as each signal, since protobuf does not name
 // it. A wrong reading nearly always ends within the first item, and resources
 // and scopes are left for one later pass, so this costs about one scan.
 func (p *Payload) judge(request []byte, declared Signal) (v verdict) {
-	v.fewest = math.MaxInt
 	for _, s := range Signals {
 		v.readings[s] = p.scanner.scan(Shapes[s].Request, request, RoleShared)
 	}
+	v.weigh(declared)
+	return v
+}
+
+// weigh compares the readings.
+func (v *verdict) weigh(declared Signal) {
+	v.fewest = math.MaxInt
 	for _, s := range Signals {
 		r := &v.readings[s]
 		if r.fault != faultNone || s == Traces && declared != Traces && v.doubtsSpans() {
@@ -63,10 +70,9 @@ func (p *Payload) judge(request []byte, declared Signal) (v verdict) {
 	for _, s := range Signals {
 		// Nothing nests past the limit by chance.
 		if v.readings[s].fault == faultDepth && v.fewest > v.readings[s].blemishes() {
-			v.readable, v.best = 0, 0
+			v.readable, v.best, v.tooDeep = 0, 0, true
 		}
 	}
-	return v
 }
 
 // doubtsSpans reports whether the spans may be something else. A span's name
@@ -109,6 +115,9 @@ func (p *Payload) AddProtobuf(request []byte, whole bool) *Error {
 		if e := nameForeignProtobuf(&p.scanner, request); e != nil {
 			return e
 		}
+		if s := p.signalDespiteFaults(&v, request, declared, whole); s != Auto {
+			return p.addDamaged(s, request, whole)
+		}
 	}
 	if v.best == 0 {
 		s, distinct := v.likeliest(declared)
@@ -124,7 +133,7 @@ func (p *Payload) AddProtobuf(request []byte, whole bool) *Error {
 	if !known {
 		s = Signal(bits.TrailingZeros8(uint8(v.best))) // any serves for the envelope
 	}
-	envelope := p.scanner.scan(Shapes[s].Request, request, RoleItem)
+	envelope := p.scanEnvelope(s, request)
 	switch {
 	case envelope.fault != faultNone:
 		return p.scanError(s, known)
@@ -137,16 +146,14 @@ func (p *Payload) AddProtobuf(request []byte, whole bool) *Error {
 	case set != Auto && s != set:
 		return WrongSignal(s, set)
 	case !known:
-		if v.readings[Metrics].retired != "" {
-			v.best &^= 1 << Metrics
+		for _, s := range Signals {
+			if v.readings[s].hollow {
+				v.best &^= 1 << s
+			}
 		}
 		p.postpone(request, v.best)
-	case v.readings[s].retired != "":
-		// Only now is it a fault: sooner, the metrics would have passed for spans.
-		p.scanner.strict = true
-		p.scanner.scan(Shapes[s].Request, request, RoleShared)
-		p.scanner.strict = false
-		return p.scanError(s, true)
+	case v.readings[s].hollow:
+		return p.sift(s, request, whole)
 	case envelope.irregular || v.readings[s].irregular:
 		var e *Error
 		p.owned[s], e = p.normalizer.appendRegular(p.owned[s], Shapes[s].Request, request)
@@ -157,6 +164,45 @@ func (p *Payload) AddProtobuf(request []byte, whole bool) *Error {
 		p.owned[s] = append(p.owned[s], request...) // requests join by concatenation
 	}
 	return nil
+}
+
+// scanEnvelope checks all but the items. No item can be set aside for a fault there.
+func (p *Payload) scanEnvelope(s Signal, request []byte) reading {
+	p.scanner.strict = true
+	envelope := p.scanner.scan(Shapes[s].Request, request, RoleItem)
+	p.scanner.strict = false
+	return envelope
+}
+
+// signalDespiteFaults returns the signal of a request that a bad item keeps from
+// being read as that signal. It returns Auto if the verdict on the whole stands.
+func (p *Payload) signalDespiteFaults(v *verdict, request []byte, declared Signal, whole bool) Signal {
+	if v.tooDeep {
+		return Auto
+	}
+	envelope := p.scanEnvelope(Traces, request)
+	if envelope.fault != faultNone || envelope.items > p.MaxItems {
+		return Auto
+	}
+	s, flawless := p.poll(request, declared)
+	if s == Auto && v.best == 0 && !whole && envelope.items == 1 {
+		// The siblings of this item are in the payload's other requests.
+		if likeliest, distinct := v.likeliest(declared); distinct {
+			s = likeliest
+		}
+	}
+	if v.readings[s].fault == faultNone || v.best != 0 && !flawless {
+		return Auto
+	}
+	return s
+}
+
+// addDamaged adds a request that has a bad item.
+func (p *Payload) addDamaged(s Signal, request []byte, whole bool) *Error {
+	if p.Signal != Auto && s != p.Signal {
+		return WrongSignal(s, p.Signal)
+	}
+	return p.sift(s, request, whole)
 }
 
 func (p *Payload) scanError(s Signal, known bool) *Error {

@@ -1,6 +1,8 @@
 package otlp
 
 import (
+	"iter"
+
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/otelsink/otelsink/internal/wire"
@@ -32,12 +34,15 @@ func retiredField(b []byte) string {
 	return ""
 }
 
-// nameForeignProtobuf recognises profiles and split records, or returns nil.
+// nameForeignProtobuf recognises profiles, remote write and split records, or returns nil.
 func nameForeignProtobuf(s *scanner, b []byte) *Error {
 	// A profiles request alone has a second field, a dictionary with a table of strings.
 	const dictionary, stringTable = 2, 5
 	if hasDelimited(firstDelimited(b, dictionary), stringTable) {
 		return Foreign(WhatProfiles)
+	}
+	if isRemoteWrite(b) {
+		return Foreign("Prometheus remote write, which no setting reads; have a Collector's prometheusremotewrite receiver turn it into OTLP")
 	}
 	if !hasDelimited(b, 1) && !hasDelimited(b, 3) {
 		return nil
@@ -58,20 +63,49 @@ func nameForeignProtobuf(s *scanner, b []byte) *Error {
 	return nil
 }
 
+// isRemoteWrite looks for the label that names a Prometheus series: among the first
+// series' labels in version 1, and in the table of symbols in version 2.
+func isRemoteWrite(b []byte) bool {
+	const series, labels, labelName, symbols = 1, 1, 1, 4
+	const metricName = "__name__"
+	for label := range eachDelimited(firstDelimited(b, series), labels) {
+		if string(firstDelimited(label, labelName)) == metricName {
+			return true
+		}
+	}
+	for symbol := range eachDelimited(b, symbols) {
+		if string(symbol) == metricName {
+			return !hasDelimited(b, series)
+		}
+	}
+	return false
+}
+
 func hasDelimited(b []byte, want protowire.Number) bool { return firstDelimited(b, want) != nil }
 
 // firstDelimited returns a length-delimited field of untrusted bytes, or nil.
 func firstDelimited(b []byte, want protowire.Number) []byte {
-	for len(b) > 0 {
-		num, typ, n := protowire.ConsumeField(b)
-		if n < 0 {
-			break
-		}
-		if num == want && typ == protowire.BytesType {
-			_, value, _ := wire.ConsumeField(b)
-			return value
-		}
-		b = b[n:]
+	for value := range eachDelimited(b, want) {
+		return value
 	}
 	return nil
+}
+
+// eachDelimited yields a length-delimited field of untrusted bytes, as far as they can be read.
+func eachDelimited(b []byte, want protowire.Number) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for rest := b; len(rest) > 0; {
+			num, typ, n := protowire.ConsumeField(rest)
+			if n < 0 {
+				return
+			}
+			if num == want && typ == protowire.BytesType {
+				_, value, _ := wire.ConsumeField(rest)
+				if !yield(value) {
+					return
+				}
+			}
+			rest = rest[n:]
+		}
+	}
 }

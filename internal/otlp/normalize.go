@@ -3,6 +3,8 @@ package otlp
 import (
 	"math/bits"
 	"slices"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -13,12 +15,15 @@ import (
 // A normalizer rewrites valid but irregular bytes as a full decoder would read
 // them: the last scalar wins, repeated occurrences of a message merge, a oneof
 // keeps its last member, numbers are packed, and unknown fields go. It also
-// repairs text and IDs. Ordinary senders never need it.
+// repairs text and IDs, and turns labels into attributes. Ordinary senders never need it.
 type normalizer struct {
 	root []byte
 	// parts is a stack. A message is read from all its occurrences, in order.
-	parts    []wire.Region
-	findings *Findings
+	parts   []wire.Region
+	payload *Payload // counts repairs and unknown fields
+	path    []*Field // to the message that is being read
+	// omit holds the offsets in root of the items to leave out, in order. It lasts for one call.
+	omit []int
 
 	// Once the output or the stack has passed the limit, nothing more is added.
 	limit      int
@@ -28,8 +33,9 @@ type normalizer struct {
 // appendRegular appends the regular form of b, which is an m.
 func (n *normalizer) appendRegular(dst []byte, m *Message, b []byte) ([]byte, *Error) {
 	n.root, n.parts, n.overflowed = b, append(n.parts[:0], wire.Region{End: uint32(len(b))}), false
+	n.path = n.path[:0]
 	dst = n.message(slices.Grow(dst, len(b)), m, 0)
-	n.root = nil
+	n.root, n.omit = nil, nil
 	if n.overflowed {
 		return dst, Outgrown("repairing the payload", n.limit)
 	}
@@ -63,11 +69,17 @@ func (n *normalizer) push(value []byte) {
 
 // message appends the message in n.parts[from:], and pops those parts.
 func (n *normalizer) message(dst []byte, m *Message, from int) []byte {
-	to := len(n.parts)
+	to, start, hasLabels := len(n.parts), len(dst), false
 	var present uint64
 	for tag := range n.fields(from, to) {
-		if f := m.Lookup(tag); f != nil && !f.Dropped {
+		switch f := m.Lookup(tag); {
+		case f != nil && f.Dropped, tag == legacyTag && m.legacy != nil:
+		case f != nil:
 			present |= f.Bit
+		case tag == labelsTag && m.labels != nil:
+			hasLabels = true
+		default:
+			n.noteUnknown(tag)
 		}
 	}
 	for rest := present; rest != 0; rest &= rest - 1 {
@@ -83,13 +95,32 @@ func (n *normalizer) message(dst []byte, m *Message, from int) []byte {
 	if m.legacy != nil && present&m.legacy.Bit == 0 {
 		dst = n.list(dst, m.legacy, legacyTag, from, to)
 	}
+	if hasLabels {
+		dst = n.labels(dst, start, m.labels, from, to)
+	}
 	n.parts = n.parts[:from]
 	return dst
 }
 
+// noteUnknown counts a field of the message that is being read.
+func (n *normalizer) noteUnknown(tag uint64) {
+	var digits [20]byte
+	n.payload.NoteUnknown(strconv.AppendUint(digits[:0], tag>>3, 10), func() string {
+		names := make([]string, len(n.path))
+		for i, f := range n.path {
+			names[i] = f.Desc.JSONName()
+		}
+		return strings.Join(names, ".")
+	})
+}
+
 func (n *normalizer) list(dst []byte, f *Field, listTag uint64, from, to int) []byte {
 	for tag, value := range n.fields(from, to) {
-		if tag == listTag {
+		switch {
+		case tag != listTag:
+		case f.Role == RoleItem && len(n.omit) > 0 && len(value) > 0 && n.omit[0] == cap(n.root)-cap(value):
+			n.omit = n.omit[1:]
+		default:
 			n.push(value)
 			dst = n.value(dst, f, value, to)
 		}
@@ -131,20 +162,23 @@ func (n *normalizer) singular(dst []byte, m *Message, f *Field, from, to int) []
 func (n *normalizer) value(dst []byte, f *Field, value []byte, from int) []byte {
 	if f.Kind == KindMessage {
 		dst, start := wire.Open(dst, f.Tag)
-		return wire.Close(n.message(dst, f.Msg, from), start)
+		n.path = append(n.path, f)
+		dst = n.message(dst, f.Msg, from)
+		n.path = n.path[:len(n.path)-1]
+		return wire.Close(dst, start)
 	}
 	n.parts = n.parts[:from]
 	if f.Wire != protowire.BytesType {
 		return append(wire.AppendVarint(dst, f.Tag), value...)
 	}
 	if f.Kind == KindString && !wire.ValidText(value) {
-		n.findings.Repairs++
+		n.payload.Repairs++
 		dst, start := wire.Open(dst, f.Tag)
 		return wire.Close(n.repair(dst, value), start)
 	}
 	if f.Kind == KindID {
 		if id, ok := repairID(f, value); ok {
-			n.findings.Repairs++
+			n.payload.Repairs++
 			n.overflowed = n.overflowed || len(dst)+f.IDLength > n.limit
 			if n.overflowed {
 				return dst

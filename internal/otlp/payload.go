@@ -78,7 +78,7 @@ func (p *Payload) Reset() {
 		p.requests[s], p.owned[s] = nil, p.owned[s][:0]
 	}
 	p.undecided, p.undecidedAs, p.places = p.undecided[:0], allSignals, p.places[:0]
-	p.scanner.maxDepth, p.normalizer.limit, p.normalizer.findings = p.MaxDepth, p.MaxScratchBytes, &p.Findings
+	p.scanner.maxDepth, p.normalizer.limit, p.normalizer.payload = p.MaxDepth, p.MaxScratchBytes, p
 	p.Findings = Findings{}
 	p.item, p.divider.part = Item{}, Item{}
 	p.divider.reset()

@@ -20,6 +20,7 @@ const (
 	faultWireType
 	faultDepth
 	faultRetired
+	faultHollow
 )
 
 // A reading is what a scan found.
@@ -35,6 +36,9 @@ type reading struct {
 	nameIsMessage bool // a span's name begins as a gauge or a log's body does
 	irregular     bool // the bytes need the normaliser
 
+	// hollow says that a value, a list or a metric's data holds only unknown fields. That
+	// is no fault until the signal is known, or such metrics would pass for spans.
+	hollow  bool
 	retired string // the field in which a metric has its only data, if OTLP has retired it
 }
 
@@ -64,7 +68,7 @@ type scanner struct {
 	reading
 	root     []byte
 	skip     Role // fields with this role are not entered
-	strict   bool // a retired field is a fault
+	strict   bool // a hollow message is a fault
 	maxDepth int
 	path     Path
 }
@@ -72,8 +76,17 @@ type scanner struct {
 // scan reads b as m. It allocates nothing, even on a fault, because most
 // payloads are also tried as the two signals that they are not.
 func (s *scanner) scan(m *Message, b []byte, skip Role) reading {
-	s.reading, s.root, s.skip, s.path = reading{}, b, skip, s.path[:0]
-	s.message(m, b, 0)
+	return s.run(m, b, b, skip, 0)
+}
+
+// scanItem reads one item of a request.
+func (s *scanner) scanItem(signal Signal, request, item []byte) reading {
+	return s.run(Shapes[signal].Item, request, item, 0, 1)
+}
+
+func (s *scanner) run(m *Message, root, b []byte, skip Role, depth int) reading {
+	s.reading, s.root, s.skip, s.path = reading{}, root, skip, s.path[:0]
+	s.message(m, b, depth)
 	s.root = nil
 	return s.reading
 }
@@ -88,7 +101,7 @@ func (s *scanner) message(m *Message, b []byte, depth int) bool {
 		return s.fail(faultDepth, b)
 	}
 	var seen uint64
-	hasLegacy, retiredAt := false, -1
+	hasLegacy, hasUnknown := false, false
 	for i := 0; i < len(b); {
 		at := i
 		tag := uint64(b[i])
@@ -104,14 +117,12 @@ func (s *scanner) message(m *Message, b []byte, depth int) bool {
 		}
 		f := m.Lookup(tag)
 		if f == nil {
-			i = s.unknownField(m, b, at)
+			i = s.unknownField(m, b, at, depth)
 			if i < 0 {
 				return false
 			}
 			hasLegacy = hasLegacy || tag == legacyTag && m.legacy != nil
-			if m == Shapes[Metrics].Item && retiredField(b[at:]) != "" {
-				retiredAt = at
-			}
+			hasUnknown = true
 			continue
 		}
 		if seen&f.Rivals != 0 || f.Dropped || tag != f.Tag {
@@ -150,16 +161,36 @@ func (s *scanner) message(m *Message, b []byte, depth int) bool {
 			return s.within(f, b[:at], tag)
 		}
 	}
-	if retiredAt >= 0 && seen&MetricData == 0 {
-		s.retired = retiredField(b[retiredAt:])
-		if s.strict {
-			return s.fail(faultRetired, b[retiredAt:])
-		}
+	if hasUnknown && m.substance != 0 && seen&m.substance == 0 && !s.withoutSubstance(m, b, seen) {
+		return false
 	}
 	if m == Shapes[Traces].Item && seen&(SpanTraceID.Bit|SpanSpanID.Bit) == 0 {
 		s.oddIDs++
 	}
 	return !hasLegacy || seen&m.legacy.Bit != 0 || s.legacyList(m.legacy, b, depth)
+}
+
+// withoutSubstance checks a message that has unknown fields, and lacks what it is there
+// to hold. It is hollow if it has nothing else, or if one of them could be what it lacks.
+func (s *scanner) withoutSubstance(m *Message, b []byte, seen uint64) bool {
+	for rest := b; len(rest) > 0; {
+		tag, value, n := wire.ConsumeField(rest)
+		couldHold := protowire.Type(tag&7) == protowire.BytesType && len(value) > 0
+		if m.Lookup(tag) != nil || seen != 0 && !couldHold {
+			rest = rest[n:]
+			continue
+		}
+		s.hollow = true
+		if !s.strict {
+			return true
+		}
+		s.retired = retiredField(rest)
+		if m == Shapes[Metrics].Item && s.retired != "" {
+			return s.fail(faultRetired, rest)
+		}
+		return s.fail(faultHollow, rest)
+	}
+	return true
 }
 
 // delimited checks the value of a length-delimited field.
@@ -208,7 +239,7 @@ func (s *scanner) delimited(f *Field, value []byte, depth int) bool {
 
 // unknownField passes over the field at b[at:] and returns the offset after
 // it, or -1 on a fault.
-func (s *scanner) unknownField(m *Message, b []byte, at int) int {
+func (s *scanner) unknownField(m *Message, b []byte, at, depth int) int {
 	num, typ, n := protowire.ConsumeTag(b[at:])
 	if n < 0 || !num.IsValid() {
 		s.fail(faultTag, b[at:])
@@ -224,7 +255,13 @@ func (s *scanner) unknownField(m *Message, b []byte, at int) int {
 		s.fail(faultTruncated, b[at:])
 		return -1
 	}
-	if m.legacy == nil || protowire.EncodeTag(num, typ) != legacyTag {
+	switch tag := protowire.EncodeTag(num, typ); {
+	case tag == legacyTag && m.legacy != nil:
+	case tag == labelsTag && m.labels != nil:
+		if !s.label(b[at:], depth) {
+			return -1
+		}
+	default:
 		s.unknown++
 	}
 	s.irregular = true
@@ -262,9 +299,13 @@ func (s *scanner) within(f *Field, before []byte, tag uint64) bool {
 // err describes the last scan's fault.
 func (s *scanner) err() *Error {
 	e := TooDeep(s.maxDepth)
-	if s.fault == faultRetired {
+	switch s.fault {
+	case faultDepth:
+	case faultHollow:
+		e = Errorf(ReasonNotOTLP, "its content is in a field that OTLP does not have, so it would be written empty (protobuf, byte %d)", s.at)
+	case faultRetired:
 		e = Errorf(ReasonNotOTLP, "the metric has its points in %s, %s (protobuf, byte %d)", s.retired, RetiredAdvice, s.at)
-	} else if s.fault != faultDepth {
+	default:
 		e = &Error{Reason: ReasonMalformed, Cause: fmt.Sprintf("%s (protobuf, byte %d)", faultCauses[s.fault], s.at)}
 	}
 	e.Path = s.path.String()

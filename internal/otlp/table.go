@@ -99,7 +99,11 @@ type Message struct {
 	Contents *Field
 	// legacy is the list that field 1000 held before OTLP 0.19, if any.
 	legacy *Field
-	Desc   protoreflect.MessageDescriptor
+	// labels is the list that replaced the retired labels, if the message had them.
+	labels *Field
+	// substance is the fields that a value, a list or a metric's data is empty without.
+	substance uint64
+	Desc      protoreflect.MessageDescriptor
 }
 
 // legacyTag is the tag of the instrumentation_library_* lists.
@@ -128,7 +132,21 @@ func tableOf(desc protoreflect.MessageDescriptor) *Message {
 			m.Contents = f
 		}
 	}
+	if heir := desc.Fields().ByName(labelHeirs[desc.Name()]); heir != nil {
+		m.labels = m.Fields[heir.Index()]
+	}
+	if name, ok := substances[desc.Name()]; ok && desc.Fields().ByName(name) != nil {
+		f := m.Field(name)
+		m.substance = f.Bit | f.Rivals
+	}
 	return m
+}
+
+// substances names the field, or a member of the oneof, that a message is there to hold.
+var substances = map[protoreflect.Name]protoreflect.Name{
+	"AnyValue": "string_value", "ArrayValue": "values", "KeyValueList": "values", "Metric": "gauge",
+	"Gauge": "data_points", "Sum": "data_points", "Histogram": "data_points",
+	"ExponentialHistogram": "data_points", "Summary": "data_points",
 }
 
 func newField(fd protoreflect.FieldDescriptor) *Field {

@@ -82,6 +82,8 @@ func TestProtobufSignalDetection(t *testing.T) {
 		{name: "empty envelope", data: wrap(1, wrap(1), wrap(2, wrap(1))), want: "ok"},
 		{name: "unknown field alone", data: wrap(1, wrap(7)), want: "not_otlp"},
 		{name: "profiles", data: slices.Concat(wrap(1), wrap(2, wrap(5), wrap(5, []byte("cpu")))), want: "not_otlp", says: "profiles"},
+		{name: "remote write", data: wrap(1, wrap(1, wrap(1, []byte("__name__")), wrap(2, []byte("up"))), wrap(2, wireLog)), want: "not_otlp", says: "remote write"},
+		{name: "remote write 2", data: slices.Concat(wrap(4), wrap(4, []byte("__name__")), wrap(5, wrap(1, []byte{1, 0}))), want: "not_otlp", says: "remote write"},
 		{name: "split record", data: split[0].Value, want: "not_otlp", says: "already split"},
 	} {
 		got := wireOutcome(c.data, c.set, c.hint)

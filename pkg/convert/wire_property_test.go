@@ -150,6 +150,8 @@ func FuzzProtobuf(f *testing.F) {
 		f.Add(otlptest.Numbered(signal, 0, 1), uint8(i), uint8(0))
 	}
 	f.Add(wireItems(slices.Concat(otlptest.Wrap(1, []byte("m")), otlptest.Wrap(6, wirePoint))), uint8(1), uint8(0))
+	f.Add(slices.Concat(wireItems(wireLog), wireItems(wireLog[:4])), uint8(2), uint8(0))
+	f.Add(wireItems(wireGauge("g", "", otlptest.Wrap(1, otlptest.Wrap(1, otlptest.Wrap(1, []byte("k")), otlptest.Wrap(2, []byte("v"))), wirePoint[2:]))), uint8(1), uint8(0))
 	f.Add(otlptest.DeepProtobuf(49), uint8(2), uint8(0))
 	f.Add(otlptest.DeepProtobuf(50), uint8(2), uint8(0))
 	f.Add(wireItems(wireGauge("name", "", wirePoint, wirePoint, wirePoint)), uint8(1), uint8(0))
@@ -190,6 +192,9 @@ func fuzzWire(c *convert.Converter, data, wrapped []byte, hint convert.Signal) e
 	text := bytes.TrimLeft(data, " \t\r\n\ufeff")
 	opaque := compressed || len(data) > 0 && data[0] < 8 ||
 		!bytes.Contains(data, []byte{0x12}) && (len(text) == 0 || text[0] == '{' || text[0] == '[')
+	if err := checkBadItems(data); err != nil {
+		return err
+	}
 	p, err := c.Parse(wrapped, hint)
 	if err != nil {
 		var e *convert.Error
@@ -219,12 +224,30 @@ func fuzzWire(c *convert.Converter, data, wrapped []byte, hint convert.Signal) e
 	return checkWire(p, signal, c.Options(), clean)
 }
 
+// checkBadItems requires the oracle to refuse each item that is set aside, and to read the others.
+func checkBadItems(data []byte) error {
+	items, found, e := readWire(data, otlp.Limits{})
+	if e != nil {
+		return nil
+	}
+	for _, bad := range found.BadItems {
+		signal := convert.Signal(bad.Err.Signal)
+		if _, _, err := otlptest.Stock(signal, bad.Value); err == nil {
+			return fmt.Errorf("a valid item is set aside: %w", bad.Err)
+		}
+		if _, unknown, err := otlptest.Stock(signal, slices.Concat(items...)); err != nil || unknown > 0 {
+			return fmt.Errorf("a bad item's siblings have %d unknown fields; the oracle's error: %v", unknown, err)
+		}
+	}
+	return nil
+}
+
 // wireRefusalIsDue reports whether the oracle has grounds for a refusal.
 func wireRefusalIsDue(data []byte, hint convert.Signal, e *convert.Error) bool {
 	var readable []convert.Signal
 	for _, signal := range convert.Signals {
 		clean, unknown, err := otlptest.Stock(signal, data)
-		if errors.Is(err, otlptest.ErrTooDeep) || errors.Is(err, otlptest.ErrRetired) || err != nil && e.Reason == convert.ReasonTooDeep {
+		if errors.Is(err, otlptest.ErrTooDeep) || errors.Is(err, otlptest.ErrHollow) || err != nil && e.Reason == convert.ReasonTooDeep {
 			return true
 		}
 		if err != nil {

@@ -3,6 +3,7 @@ package otlptest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -18,8 +19,9 @@ const legacyList = 1000
 // ErrTooDeep is the error of [Stock] for a payload past the default depth limit.
 var ErrTooDeep = errors.New("nested too deep")
 
-// ErrRetired is the error of [Stock] for a metric whose only data is in a retired field.
-var ErrRetired = errors.New("a retired form of metric")
+// ErrHollow is the error of [Stock] for a value, a list or a metric's data that is
+// only in unknown or retired fields.
+var ErrHollow = errors.New("content only in unknown fields")
 
 // A wireField is one field. Its value has no length.
 type wireField struct {
@@ -58,8 +60,8 @@ func wireTypeOf(field protoreflect.FieldDescriptor) protowire.Type {
 
 // Stock rewrites OTLP protobuf so that a stock decoder reads what the converter
 // should, and counts the unknown fields. It models the deliberate differences:
-// text and IDs are repaired, field 1000 stands in for an absent list of scopes, and a
-// wrong wire type, a retired form of metric or too much depth is an error.
+// text and IDs are repaired, labels become attributes, field 1000 stands in for an absent
+// list of scopes, and a wrong wire type, a hollow message or too much depth is an error.
 func Stock(signal convert.Signal, payload []byte) (clean []byte, unknown int, err error) {
 	request := NewRequest(signal)
 	if clean, err = stock(payload, request.ProtoReflect().Descriptor(), 1-itemDepth, &unknown); err != nil {
@@ -77,16 +79,13 @@ func stock(b []byte, message protoreflect.MessageDescriptor, depth int, unknown 
 	if err != nil {
 		return nil, err
 	}
-	var current, retired, data bool
-	for _, f := range fields {
-		current = current || f.number == 2
-		retired = retired || (f.number == 4 || f.number == 6 || f.number == 8) && f.wire == protowire.BytesType && len(f.value) > 0
-		field := message.Fields().ByNumber(f.number)
-		data = data || field != nil && field.ContainingOneof() != nil
+	if isHollow(message, fields) {
+		return nil, ErrHollow
 	}
-	if message.Name() == "Metric" && retired && !data {
-		return nil, ErrRetired
+	if fields, err = withoutLabels(message, fields, unknown); err != nil {
+		return nil, err
 	}
+	current := slices.ContainsFunc(fields, func(f wireField) bool { return f.number == 2 })
 	for _, f := range fields {
 		if depth == -1 && f.number == legacyList && f.wire == protowire.BytesType {
 			if current {
@@ -123,4 +122,90 @@ func stock(b []byte, message protoreflect.MessageDescriptor, depth int, unknown 
 		}
 	}
 	return out, nil
+}
+
+// isContent reports whether a field is what its value, list or metric is there to hold.
+func isContent(field protoreflect.FieldDescriptor) bool {
+	if field == nil {
+		return false
+	}
+	parent := field.Parent().Name()
+	return field.Name() == "values" || field.Name() == "data_points" ||
+		field.ContainingOneof() != nil && (parent == "AnyValue" || parent == "Metric")
+}
+
+// lacksContent reports whether a message could have content, and has none.
+func lacksContent(message protoreflect.MessageDescriptor, fields []wireField) bool {
+	could := false
+	for i := range message.Fields().Len() {
+		could = could || isContent(message.Fields().Get(i))
+	}
+	return could && !slices.ContainsFunc(fields, func(f wireField) bool { return isContent(message.Fields().ByNumber(f.number)) })
+}
+
+func isHollow(message protoreflect.MessageDescriptor, fields []wireField) bool {
+	var known, unknown, unknownBytes bool
+	for _, f := range fields {
+		if message.Fields().ByNumber(f.number) != nil {
+			known = true
+			continue
+		}
+		unknown = true
+		unknownBytes = unknownBytes || f.wire == protowire.BytesType && len(f.value) > 0
+	}
+	return (unknownBytes || unknown && !known) && lacksContent(message, fields)
+}
+
+// labelHeirs gives the number of the attributes in each message whose field 1 was its labels.
+var labelHeirs = map[protoreflect.Name]protowire.Number{"NumberDataPoint": 7, "HistogramDataPoint": 9, "SummaryDataPoint": 7, "Exemplar": 7}
+
+// withoutLabels moves labels to the end of the attributes, unless their key is there.
+func withoutLabels(message protoreflect.MessageDescriptor, fields []wireField, unknown *int) (out []wireField, _ error) {
+	heir, hadLabels := labelHeirs[message.Name()]
+	if !hadLabels {
+		return fields, nil
+	}
+	var labels []wireField
+	taken := map[string]bool{}
+	for _, f := range fields {
+		parts, err := wireFields(f.value)
+		if f.number != 1 || f.wire != protowire.BytesType {
+			out = append(out, f)
+			if f.number == heir {
+				taken[strings.ToValidUTF8(string(lastValue(parts, 1)), "\ufffd")] = true
+			}
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		labels = append(labels, f)
+	}
+	for _, label := range labels {
+		parts := must(wireFields(label.value))
+		for _, part := range parts {
+			if part.number <= 2 && part.wire != protowire.BytesType || part.number == 3 {
+				return nil, errors.New("a label's field has another type")
+			}
+			if part.number > 2 {
+				*unknown++
+			}
+		}
+		key := lastValue(parts, 1)
+		if taken[string(key)] {
+			*unknown++
+			continue
+		}
+		out = append(out, wireField{heir, protowire.BytesType, append(Wrap(1, key), Wrap(2, Wrap(1, lastValue(parts, 2)))...)})
+	}
+	return out, nil
+}
+
+func lastValue(fields []wireField, number protowire.Number) (value []byte) {
+	for _, f := range fields {
+		if f.number == number {
+			value = f.value
+		}
+	}
+	return value
 }

@@ -3,6 +3,7 @@ package otlptest
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"slices"
 	"sync"
 
@@ -26,6 +27,9 @@ const (
 	WireUnknown                        // unknown fields and groups
 	WireLegacy                         // field 1000 in place of the scopes, or beside them
 	WireBadText                        // invalid UTF-8 for each U+FFFD
+	WireLabels                         // labels in place of attributes that are all strings
+	WireHexIDs                         // IDs as their own hex text
+	WireShortIDs                       // trace IDs without their leading zeros
 	WireAll      WireStyle = 1<<iota - 1
 )
 
@@ -45,11 +49,17 @@ func (w wireSpeller) message(b []byte, message protoreflect.MessageDescriptor, d
 	var queues [][]wireField // one for each field, within which order matters
 	legacy := depth == 1 && w.uses(WireLegacy)
 	var previous protowire.Number
-	for _, f := range must(wireFields(b)) {
+	fields := must(wireFields(b))
+	heir := labelHeirs[message.Name()]
+	asLabels := heir != 0 && w.uses(WireLabels) && !slices.ContainsFunc(fields, func(f wireField) bool { return f.number == heir && labelOf(f.value) == nil })
+	for _, f := range fields {
 		if f.number != previous {
 			queues, previous = append(queues, nil), f.number
 		}
 		spelled := w.field(f, message.Fields().ByNumber(f.number), depth)
+		if asLabels && f.number == heir {
+			spelled = []wireField{{1, f.wire, labelOf(f.value)}}
+		}
 		if depth == 1 && f.number == 2 {
 			if legacy {
 				spelled[0].number = legacyList
@@ -59,7 +69,9 @@ func (w wireSpeller) message(b []byte, message protoreflect.MessageDescriptor, d
 		}
 		queues[len(queues)-1] = append(queues[len(queues)-1], spelled...)
 	}
-	if w.uses(WireUnknown) {
+	// An unknown field must not stand in the place of content, even in one part of a message.
+	mayBeHollow := lacksContent(message, fields) || w.style&WireRepeated != 0 && lacksContent(message, nil)
+	if !mayBeHollow && w.uses(WireUnknown) {
 		queues = append(queues, []wireField{pick(w.random,
 			wireField{90, protowire.VarintType, []byte{1}}, wireField{91, protowire.BytesType, []byte{0xff}},
 			wireField{92, protowire.Fixed32Type, w.bytes(4)}, wireField{protowire.MaxValidNumber, protowire.Fixed64Type, w.bytes(8)},
@@ -100,7 +112,33 @@ func (w wireSpeller) field(f wireField, field protoreflect.FieldDescriptor, dept
 	if field.Kind() == protoreflect.StringKind && w.style&WireBadText != 0 {
 		f.value = bytes.ReplaceAll(f.value, []byte("\ufffd"), []byte(pick(w.random, "\xff", "\xc0\x80", "\xed\xa0\x80")))
 	}
+	if size := map[protoreflect.Name]int{"trace_id": 16, "span_id": 8, "parent_span_id": 8}[field.Name()]; size > 0 && len(f.value) == size {
+		f.value = w.id(f.value)
+	}
 	return append(out, f)
+}
+
+// id respells an ID of the right length.
+func (w wireSpeller) id(id []byte) []byte {
+	const traceIDLength = 16
+	spelled := id
+	for len(id) == traceIDLength && len(spelled) > 1 && spelled[0] == 0 && w.uses(WireShortIDs) {
+		spelled = spelled[1:]
+	}
+	if 2*len(spelled) > len(id) && w.uses(WireHexIDs) {
+		return hex.AppendEncode(nil, spelled)
+	}
+	return spelled
+}
+
+// labelOf returns the label that an attribute could have been, or nil.
+func labelOf(attribute []byte) []byte {
+	parts := must(wireFields(attribute))
+	value := must(wireFields(lastValue(parts, 2)))
+	if len(value) != 1 || value[0].number != 1 {
+		return nil
+	}
+	return append(Wrap(1, lastValue(parts, 1)), Wrap(2, value[0].value)...)
 }
 
 func zeroField(field protoreflect.FieldDescriptor) wireField {
