@@ -3,14 +3,10 @@
 package input
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/otelsink/otelsink/internal/header"
 	"github.com/otelsink/otelsink/internal/otlp"
@@ -23,12 +19,20 @@ const SmallPayload = 1 << 20
 // FormatHeader is the message header that names a payload's format.
 const FormatHeader = "otel-input"
 
+// EncodingHeader is the message header that names a compression with no magic bytes.
+const EncodingHeader = "content-encoding"
+
 // A Format is a kind of payload.
 type Format struct {
 	// Name is what the INPUT setting and FormatHeader call it, in lower case.
 	Name string
 	// New returns a decoder, which is reused, by one goroutine at a time.
 	New func() Decoder
+	// Framings lists those that are removed first. Compression always is.
+	Framings Framings
+	// Weight, if set, is how many bytes each byte of a document counts as, towards
+	// MaxPayloadBytes and SmallPayload. It is for a decoder that builds structs.
+	Weight int
 }
 
 // A Decoder adds the items of a document to a payload. The result must depend on
@@ -74,14 +78,14 @@ type Reader struct {
 
 	cfg       Config
 	decoders  []Decoder // by format, once one is needed
+	format    *Format
 	decoder   Decoder
 	awaitTurn func() bool
 	eventTime time.Time
 	size      int // of the documents so far
+	abandoned int // the Size of a reading that was given up
 
-	gzip     gzip.Reader
-	zstd     *zstd.Decoder
-	source   bytes.Reader
+	decompressors
 	buffers  [maxLayers][]byte
 	inflated [maxLayers]int // bytes so far, over all frames
 }
@@ -99,7 +103,7 @@ func NewReader(cfg Config) *Reader {
 func (r *Reader) Read(m Message) *otlp.Error {
 	r.Payload.Reset()
 	r.Payload.Hint = otlp.ParseSignal(header.Get(m.Headers, otlp.SignalHeader))
-	r.size, r.inflated, r.awaitTurn = 0, [maxLayers]int{}, m.AwaitTurn
+	r.size, r.abandoned, r.inflated, r.awaitTurn = 0, 0, [maxLayers]int{}, m.AwaitTurn
 	r.eventTime = m.EventTime
 	defer func() { r.awaitTurn = nil }()
 	if len(m.Value) > r.Payload.MaxPayloadBytes {
@@ -111,15 +115,22 @@ func (r *Reader) Read(m Message) *otlp.Error {
 	if e := r.mayGrowTo(len(m.Value)); e != nil {
 		return e
 	}
-	if e := r.unwrap(m.Value, 0, true); e != nil {
+	if e := r.readBody(m.Value, header.Get(m.Headers, EncodingHeader)); e != nil {
 		return e
 	}
 	return r.Payload.Finish(r.size > SmallPayload)
 }
 
+// restart forgets what has been read of a message, to read it another way.
+func (r *Reader) restart() {
+	r.Payload.Reset()
+	r.abandoned = r.Size()
+	r.size, r.inflated = 0, [maxLayers]int{}
+}
+
 // Size returns the most bytes that the last message had at any step of reading.
 // The Reader's scratch space is in proportion to it.
-func (r *Reader) Size() int { return max(r.size, slices.Max(r.inflated[:])) }
+func (r *Reader) Size() int { return max(r.size, r.abandoned, slices.Max(r.inflated[:])) }
 
 func (r *Reader) chooseDecoder(name string) *otlp.Error {
 	name = cmp.Or(strings.TrimSpace(name), r.cfg.Format, r.cfg.Formats[0].Name)
@@ -128,7 +139,7 @@ func (r *Reader) chooseDecoder(name string) *otlp.Error {
 			if r.decoders[i] == nil {
 				r.decoders[i] = f.New()
 			}
-			r.decoder = r.decoders[i]
+			r.format, r.decoder = &r.cfg.Formats[i], r.decoders[i]
 			return nil
 		}
 	}
