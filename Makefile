@@ -53,6 +53,9 @@ fuzz:
 	go test ./pkg/convert -run '^$$' -fuzz '^FuzzProtobuf$$' -fuzztime $(FUZZTIME)
 	go test ./pkg/convert -run '^$$' -fuzz '^FuzzJSON$$' -fuzztime $(FUZZTIME)
 	go test ./pkg/sinker -run '^$$' -fuzz '^FuzzRequest$$' -fuzztime $(FUZZTIME)
+	go test ./internal/input -run '^$$' -fuzz '^FuzzUnwrap$$' -fuzztime $(FUZZTIME)
+	go test ./internal/input/zipkin -run '^$$' -fuzz '^FuzzZipkin$$' -fuzztime $(FUZZTIME)
+	go test ./internal/input/jaeger -run '^$$' -fuzz '^FuzzJaeger$$' -fuzztime $(FUZZTIME)
 	go test ./internal/input/logs -run '^$$' -fuzz '^FuzzLogs$$' -fuzztime $(FUZZTIME)
 
 # Measures everything and rewrites the tables in docs. Run it on an idle machine.

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/otelsink/otelsink/internal/input/otlpjson"
 	"github.com/otelsink/otelsink/internal/otlp"
-	"github.com/otelsink/otelsink/internal/wire"
 )
 
 // looksPlain reports whether data could be a document as it is.
@@ -26,7 +27,7 @@ func isText(data []byte) bool {
 // isProtobuf reports whether data is whole fields. It does not look inside them.
 func isProtobuf(data []byte) bool {
 	for len(data) > 0 {
-		_, _, n := wire.ConsumeField(data)
+		_, _, n := protowire.ConsumeField(data)
 		if n <= 0 {
 			return false
 		}

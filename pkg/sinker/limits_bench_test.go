@@ -12,8 +12,10 @@ import (
 	"testing"
 
 	sinkpb "github.com/numaproj/numaflow-go/pkg/apis/proto/sink/v1"
+	"github.com/pierrec/lz4/v4"
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/otelsink/otelsink/internal/input/translated"
 	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 	"github.com/otelsink/otelsink/internal/testkit/otlptest"
 	"github.com/otelsink/otelsink/internal/testkit/sinktest"
@@ -115,6 +117,45 @@ func BenchmarkLimitsOfLargeBatches(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			payloads := slices.Repeat([][]byte{bytes.Repeat(c.unit, c.bytes/len(c.unit))}, c.each)
 			measure(b, binary, c.mostMiB, c.streams, payloads, memoryLimit(c.podMiB))
+		})
+	}
+}
+
+// BenchmarkLimitsOfOtherBodies sends the costliest Zipkin, Jaeger and wrapped
+// payloads that a container of 256 MiB takes, on four streams at once.
+func BenchmarkLimitsOfOtherBodies(b *testing.B) {
+	const podMiB, largest = 256, 16 * mebibyte
+	const room = largest/translated.Weight - 100
+	fill := func(unit []byte) []byte { return bytes.Repeat(unit, room/len(unit)) }
+	wrap := otlptest.Wrap
+	traceID, id := wrap(1, []byte("0123456789abcdef")), []byte("01234567")
+	var fields []byte
+	for i := range translated.MaxAttributes {
+		fields = append(fields, wrap(2, wrap(1, fmt.Appendf(nil, "%03x", i)))...)
+	}
+	var bomb bytes.Buffer
+	w := lz4.NewWriter(&bomb)
+	if _, err := w.Write(make([]byte, 4*largest)); err != nil || w.Close() != nil {
+		b.Fatal("cannot write lz4")
+	}
+	records := bytes.Repeat([]byte(`{"data":""},`), largest/12-10)
+
+	binary := sinktest.Build(b)
+	for _, c := range []struct {
+		name, format string
+		payload      []byte
+	}{
+		{"empty annotations", "zipkin", wrap(1, traceID, wrap(3, id), fill(wrap(10)))},
+		{"tiny spans", "zipkin", fmt.Appendf(nil, `[%s{"id":"1"}]`, fill([]byte(`{"id":"1"},`)))},
+		{"empty references", "jaeger", slices.Concat(traceID, wrap(4, wrap(2, id)), fill(wrap(4)))},
+		{"empty tags", "jaeger", slices.Concat(traceID, fill(wrap(8)))},
+		{"empty logs", "jaeger", slices.Concat(traceID, fill(wrap(9)))},
+		{"widest logs", "jaeger", slices.Concat(traceID, fill(wrap(9, fields)))},
+		{"lz4 of 64 MiB", "otlp", bomb.Bytes()},
+		{"empty Firehose records", "otlp", otlptest.Zstandard(fmt.Appendf(nil, `{"records":[%s{"data":""}]}`, records))},
+	} {
+		b.Run(c.format+"/"+c.name, func(b *testing.B) {
+			measure(b, binary, podMiB, 4, [][]byte{c.payload}, memoryLimit(podMiB), "OTELSINK_INPUT="+c.format)
 		})
 	}
 }

@@ -4,8 +4,10 @@ package formats
 
 import (
 	"github.com/otelsink/otelsink/internal/input"
+	"github.com/otelsink/otelsink/internal/input/jaeger"
 	"github.com/otelsink/otelsink/internal/input/logs"
+	"github.com/otelsink/otelsink/internal/input/zipkin"
 )
 
 // All is every format that the sink reads. The first is the default.
-var All = []input.Format{input.OTLP, logs.Format}
+var All = []input.Format{input.OTLP, logs.Format, zipkin.Format, jaeger.Format}

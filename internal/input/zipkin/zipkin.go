@@ -10,6 +10,7 @@ import (
 
 	"github.com/openzipkin/zipkin-go/model"
 	"github.com/openzipkin/zipkin-go/proto/zipkin_proto3"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/otelsink/otelsink/internal/input"
 	"github.com/otelsink/otelsink/internal/input/translated"
@@ -68,7 +69,7 @@ func isV1(text []byte) bool {
 
 func readProtobuf(p *otlp.Payload, list []byte) *otlp.Error {
 	for i := 0; len(list) > 0; i++ {
-		tag, span, n := wire.ConsumeField(list)
+		tag, span, n := nextField(list)
 		if n <= 0 || tag != spansTag {
 			return notAList()
 		}
@@ -85,7 +86,7 @@ func addProtobuf(p *otlp.Payload, span []byte) *otlp.Error {
 	const shortID = 8
 	list, start := wire.Open(nil, spansTag)
 	for len(span) > 0 {
-		tag, value, n := wire.ConsumeField(span)
+		tag, value, n := nextField(span)
 		switch {
 		case n <= 0:
 			return notASpan()
@@ -101,6 +102,15 @@ func addProtobuf(p *otlp.Payload, span []byte) *otlp.Error {
 		return notASpan()
 	}
 	return add(p, spans[0])
+}
+
+// nextField is wire.ConsumeField for bytes that have not been checked. If the field
+// is not whole, n is negative.
+func nextField(b []byte) (tag uint64, value []byte, n int) {
+	if _, _, n := protowire.ConsumeField(b); n < 0 {
+		return 0, nil, n
+	}
+	return wire.ConsumeField(b)
 }
 
 func notAList() *otlp.Error {
