@@ -298,9 +298,19 @@ func (o *plainJSON) binary(f protoreflect.FieldDescriptor, text string) []byte {
 	b, err := encoding.DecodeString(strings.TrimRight(text, "="))
 	if id, hexErr := hex.DecodeString(strings.Repeat("0", len(text)%2) + text); size > 0 && hexErr == nil {
 		o.unsure = o.unsure || len(b) == size && strings.HasPrefix(text, "AAAA")
-		return id
+		return o.id(id, size)
 	}
 	o.need(size == 0 || !slices.Contains(strings.Fields("null Null NULL none None NONE"), text))
 	o.need(err == nil && (size == 0 || len(b) == size || len(text)%4 == 0 && !urlSafe))
+	return o.id(b, size)
+}
+
+// id pads a short trace ID. A long ID may be its own hex text.
+func (o *plainJSON) id(b []byte, size int) []byte {
+	const traceID = 16
+	o.unsure = o.unsure || size > 0 && len(b) > size
+	if size == traceID && len(b) > 0 && len(b) < size {
+		return append(make([]byte, size-len(b)), b...)
+	}
 	return b
 }

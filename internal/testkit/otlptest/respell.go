@@ -171,7 +171,7 @@ func (s speller) value(f protoreflect.FieldDescriptor, value protoreflect.Value)
 	case bool:
 		return strconv.FormatBool(v)
 	case []byte:
-		numbers := strings.ReplaceAll(fmt.Sprint(v), " ", ",")
+		numbers := strings.ReplaceAll(fmt.Sprintf("%d", v), " ", ",")
 		if s.use("byte lists") {
 			return numbers
 		}
