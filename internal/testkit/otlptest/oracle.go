@@ -71,7 +71,7 @@ func splitSpans(request *tracepb.TracesData) (records []proto.Message) {
 			for _, s := range ss.Spans {
 				records = append(records, &otelv1.Span{
 					Resource: resource, ResourceSchemaUrl: rs.SchemaUrl, Scope: scope, ScopeSchemaUrl: ss.SchemaUrl,
-					TraceId: s.TraceId, SpanId: s.SpanId, TraceState: s.TraceState, ParentSpanId: s.ParentSpanId,
+					TraceId: traceID(s.TraceId), SpanId: spanID(s.SpanId), TraceState: s.TraceState, ParentSpanId: spanID(s.ParentSpanId),
 					Flags: s.Flags, Name: s.Name, Kind: otelv1.Span_SpanKind(s.Kind),
 					StartTimeUnixNano: s.StartTimeUnixNano, EndTimeUnixNano: s.EndTimeUnixNano,
 					Attributes: each(s.Attributes, copyKeyValue), DroppedAttributesCount: s.DroppedAttributesCount,
@@ -94,7 +94,7 @@ func copyEvent(e *tracepb.Span_Event) *otelv1.Span_Event {
 
 func copyLink(l *tracepb.Span_Link) *otelv1.Span_Link {
 	return &otelv1.Span_Link{
-		TraceId: l.TraceId, SpanId: l.SpanId, TraceState: l.TraceState, Flags: l.Flags,
+		TraceId: traceID(l.TraceId), SpanId: spanID(l.SpanId), TraceState: l.TraceState, Flags: l.Flags,
 		Attributes: each(l.Attributes, copyKeyValue), DroppedAttributesCount: l.DroppedAttributesCount,
 	}
 }
@@ -118,7 +118,7 @@ func splitLogs(request *logspb.LogsData) (records []proto.Message) {
 					SeverityNumber: otelv1.SeverityNumber(l.SeverityNumber), SeverityText: l.SeverityText,
 					Body:       copyValue(l.Body),
 					Attributes: each(l.Attributes, copyKeyValue), DroppedAttributesCount: l.DroppedAttributesCount,
-					Flags: l.Flags, TraceId: l.TraceId, SpanId: l.SpanId, EventName: l.EventName,
+					Flags: l.Flags, TraceId: traceID(l.TraceId), SpanId: spanID(l.SpanId), EventName: l.EventName,
 				})
 			}
 		}

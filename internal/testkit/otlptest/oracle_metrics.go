@@ -101,7 +101,7 @@ func copyQuantile(q *metricspb.SummaryDataPoint_ValueAtQuantile) *otelv1.Summary
 func copyExemplar(e *metricspb.Exemplar) *otelv1.Exemplar {
 	out := &otelv1.Exemplar{
 		FilteredAttributes: each(e.FilteredAttributes, copyKeyValue),
-		TimeUnixNano:       e.TimeUnixNano, SpanId: e.SpanId, TraceId: e.TraceId,
+		TimeUnixNano:       e.TimeUnixNano, SpanId: spanID(e.SpanId), TraceId: traceID(e.TraceId),
 	}
 	switch v := e.Value.(type) {
 	case *metricspb.Exemplar_AsDouble:

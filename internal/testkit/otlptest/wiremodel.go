@@ -60,7 +60,7 @@ func wireTypeOf(field protoreflect.FieldDescriptor) protowire.Type {
 
 // Stock rewrites OTLP protobuf so that a stock decoder reads what the converter
 // should, and counts the unknown fields. It models the deliberate differences:
-// text and IDs are repaired, labels become attributes, field 1000 stands in for an absent
+// text is repaired, labels become attributes, field 1000 stands in for an absent
 // list of scopes, and a wrong wire type, a hollow message or too much depth is an error.
 func Stock(signal convert.Signal, payload []byte) (clean []byte, unknown int, err error) {
 	request := NewRequest(signal)
@@ -102,10 +102,6 @@ func stock(b []byte, message protoreflect.MessageDescriptor, depth int, unknown 
 			return nil, fmt.Errorf("%s has wire type %d", field.FullName(), f.wire)
 		case field.Kind() == protoreflect.StringKind:
 			f.value = []byte(strings.ToValidUTF8(string(f.value), "\ufffd"))
-		case field.Name() == "trace_id":
-			f.value = traceID(f.value)
-		case strings.HasSuffix(string(field.Name()), "span_id"):
-			f.value = spanID(f.value)
 		case field.Message() != nil:
 			inner := depth + 1
 			if depth < 1 && !field.IsList() { // a resource or a scope
