@@ -50,13 +50,13 @@ interop:
 # Runs each fuzz target in turn. A finding lands in its package's testdata.
 FUZZTIME ?= 10m
 fuzz:
-	go test ./pkg/convert -run '^$$' -fuzz '^FuzzProtobuf$$' -fuzztime $(FUZZTIME)
-	go test ./pkg/convert -run '^$$' -fuzz '^FuzzJSON$$' -fuzztime $(FUZZTIME)
-	go test ./pkg/sinker -run '^$$' -fuzz '^FuzzRequest$$' -fuzztime $(FUZZTIME)
-	go test ./internal/input -run '^$$' -fuzz '^FuzzUnwrap$$' -fuzztime $(FUZZTIME)
-	go test ./internal/input/zipkin -run '^$$' -fuzz '^FuzzZipkin$$' -fuzztime $(FUZZTIME)
-	go test ./internal/input/jaeger -run '^$$' -fuzz '^FuzzJaeger$$' -fuzztime $(FUZZTIME)
-	go test ./internal/input/logs -run '^$$' -fuzz '^FuzzLogs$$' -fuzztime $(FUZZTIME)
+	go test ./pkg/convert -run '^$$' -fuzz '^FuzzProtobuf$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./pkg/convert -run '^$$' -fuzz '^FuzzJSON$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./pkg/sinker -run '^$$' -fuzz '^FuzzRequest$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./internal/input -run '^$$' -fuzz '^FuzzUnwrap$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./internal/input/zipkin -run '^$$' -fuzz '^FuzzZipkin$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./internal/input/jaeger -run '^$$' -fuzz '^FuzzJaeger$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./internal/input/logs -run '^$$' -fuzz '^FuzzLogs$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
 # Measures everything and rewrites the tables in docs. Run it on an idle machine.
 bench:
