@@ -54,7 +54,7 @@ func TestDefaults(t *testing.T) {
 	got, err := load(t, []string{"TIMEOUT="})
 	wantConfig(t, got, err, delivery.Config{
 		Input:    input.Config{Format: "otlp", Limits: otlp.Limits{MaxItems: 1e6, MaxDepth: 100}},
-		Output:   output.Config{Layout: output.Layouts[0], Format: output.Format{Name: "json"}, MaxBytes: 1 << 30},
+		Output:   output.Config{Keys: [4]string{"", "span", "name", "none"}, Layout: output.Layouts[0], Format: output.Format{Name: "json"}, MaxBytes: 1 << 30},
 		Kafka:    kafka.Config{Brokers: []string{"kafka:9092"}, ClientID: "otelsink", Compression: "snappy", Partitions: 3},
 		Registry: registry.Config{Subject: "{topic}"},
 		Topics:   route.Config{Traces: "otel-traces", Metrics: "otel-metrics", Logs: "otel-logs", DeadLetter: "otel-dead-letter", MaxTopics: 256},
@@ -74,7 +74,7 @@ func TestEverySettingArrives(t *testing.T) {
 		CopyHeaders: []string{"X-Tenant", "b"},
 		Headers:     []kgo.RecordHeader{{Key: "env", Value: []byte("prod")}, {Key: "q", Value: []byte("a=b")}},
 		Input:       input.Config{Format: "otlp", Limits: otlp.Limits{Signal: otlp.Logs, MaxPayloadBytes: 2e6, MaxItems: 9, MaxDepth: 7}},
-		Output:      output.Config{Layout: output.Layouts[1], Format: output.Format{Name: "schema-registry-json", Framed: true}, SnakeCase: true, MaxBytes: 3 << 30},
+		Output:      output.Config{Keys: [4]string{"", "span", "name", "none"}, Layout: output.Layouts[1], Format: output.Format{Name: "schema-registry-json", Framed: true}, SnakeCase: true, MaxBytes: 3 << 30},
 		Kafka: kafka.Config{
 			Brokers: []string{"a:1", "[::1]:2", "b"}, ClientID: "from-flag", Compression: "zstd",
 			NoCreateTopics: true, Partitions: 12, ReplicationFactor: 2,

@@ -100,8 +100,11 @@ func declarations() []group {
 			{name: "format", placeholder: "FORMAT", initial: formatNames[0], choices: formatNames, help: "Encoding of a record's value.",
 				read: func(v value, c *Config) { c.Output.Format = output.Formats[v.choice] }},
 			{name: "layout", placeholder: "LAYOUT", initial: layoutNames[0], choices: layoutNames,
-				help: "Shape of a record: OTLP's own, or a flat row for each span, log and data point.",
+				help: "Shape of a record: one item in OTLP's own shape, a flat row, or an OTLP request of many items.",
 				read: func(v value, c *Config) { c.Output.Layout = output.Layouts[v.choice] }},
+			key(otlp.Traces, "Key of a span: its trace ID and span ID, or the trace ID alone. The trace ID picks the partition either way."),
+			key(otlp.Metrics, "Key of a metric: its name, or that and a hash of its resource."),
+			key(otlp.Logs, "Key of a log: none, its trace ID, or a hash of its resource."),
 			{name: "copy-headers", placeholder: "NAME", list: true, help: "Message headers to copy onto records, comma-separated, matched in any case.",
 				read: func(v value, c *Config) { c.CopyHeaders = v.list() }},
 			{name: "headers", placeholder: "NAME=VALUE", list: true, help: "Fixed headers for every record, comma-separated.",
@@ -109,7 +112,7 @@ func declarations() []group {
 			{name: "json-names", placeholder: "STYLE", initial: "camel", choices: []string{"camel", "snake"},
 				help: "Field names in the JSON formats: traceId or trace_id. Rows always have the second.",
 				read: func(v value, c *Config) { c.Output.SnakeCase = v.text == "snake" }},
-		}, nil},
+		}, checkOutput},
 
 		{"Tracing", []setting{
 			{name: "spans-to-kafka", initial: false, help: "Write the sink's own spans to the traces topic, with or without an OTLP endpoint.",
@@ -162,6 +165,13 @@ func declarations() []group {
 			{name: "log-level", placeholder: "LEVEL", initial: "info", choices: []string{"debug", "info", "warn", "error"}, help: "Least severe level that is logged."},
 			{name: "log-format", placeholder: "FORMAT", initial: "json", choices: []string{"json", "text"}, help: "Format of the log lines on standard error."},
 		}, nil},
+	}
+}
+
+func key(signal otlp.Signal, help string) setting {
+	return setting{
+		name: signal.String() + "-key", placeholder: "KEY", initial: output.Keys[signal][0], choices: output.Keys[signal], help: help,
+		read: func(v value, c *Config) { c.Output.Keys[signal] = v.text },
 	}
 }
 

@@ -16,6 +16,12 @@ func checkBrokers(c *checker, cfg *Config) {
 	}
 }
 
+func checkOutput(c *checker, cfg *Config) {
+	if err := cfg.Output.Check(); err != nil {
+		c.fail("format", "%v", err)
+	}
+}
+
 // eachTopic yields the signals that the sink writes, with their templates.
 func eachTopic(cfg *Config, yield func(*route.Set, otlp.Signal, *route.Template)) {
 	topics, err := cfg.TopicSet()
@@ -28,6 +34,9 @@ func eachTopic(cfg *Config, yield func(*route.Set, otlp.Signal, *route.Template)
 
 func checkRegistry(c *checker, cfg *Config) {
 	const allowed = "use an http:// or https:// URL, such as http://registry:8081"
+	if cfg.Output.WithDefaults().Layout.Packed {
+		return // it has no schema
+	}
 	url, template := cfg.Registry.URL, cfg.Registry.Subject
 	if url == "" && cfg.Output.Format.Framed {
 		c.fail("schema-registry-url", "required by the format %s; %s", cfg.Output.Format.Name, allowed)

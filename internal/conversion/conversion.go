@@ -25,6 +25,9 @@ type Converter struct {
 func New(in input.Config, out output.Config) (*Converter, error) {
 	in.Limits = in.WithDefaults()
 	c := &Converter{Input: in, Output: out.WithDefaults()}
+	if err := out.Check(); err != nil {
+		return nil, err
+	}
 	if c.Input.MaxScratchBytes > otlp.LargestPayload {
 		return nil, fmt.Errorf("the limit on a payload must be at most %d bytes", otlp.LargestPayload)
 	}

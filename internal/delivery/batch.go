@@ -30,6 +30,7 @@ type Batch struct {
 	chunk    *chunk // nil between messages
 	lastSize int    // of a record, to guess the next one's
 	routes   route.Table
+	topics   map[*route.Route]*topic
 	pass     pass
 }
 
@@ -60,6 +61,7 @@ func (t *try) TryEnded(report ledger.Report, err error) {
 // batches of one of Numaflow's streams.
 func (w *Writer) Batch(ctx context.Context) *Batch {
 	b := &Batch{writer: w, ctx: ctx, done: make(chan struct{}), history: w.archive.Batch(ctx.Done()), routes: w.router.Table()}
+	b.topics = map[*route.Route]*topic{}
 	b.unfinished.Store(1)
 	return b
 }

@@ -12,6 +12,12 @@ import (
 // writeOversize deals with a record that is over its topic's target, or that the
 // broker has refused for its size.
 func (p *pass) writeOversize(d *draft) {
+	if d.Item() == nil {
+		// It was packed under a target that has since fallen. If the broker refuses
+		// it, the next try packs its items anew.
+		p.send(d)
+		return
+	}
 	r, refused := d.route, p.Refused(d.Covers())
 	parts := d.Divide(kafka.Room(r.Kafka.Target(), d.keyBytes, p.headers) - len(r.Prefix))
 	// The target says nothing of a record that the broker refused: cut it in

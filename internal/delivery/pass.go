@@ -28,6 +28,7 @@ type pass struct {
 	headers       []kgo.RecordHeader
 	headerValues  map[string]string // those that templates have asked for
 	route         *route.Route      // of the last item
+	topic         *topic            // of that route
 	routeResource int
 
 	aside                aside
@@ -65,17 +66,21 @@ func (p *pass) writeItems(opened *conversion.Conversion) {
 			if it.Resource.Serial != p.routeResource {
 				p.endAside()
 				p.route, p.routeResource = p.routeOf(it), it.Resource.Serial
+				p.topic = p.topicOf(p.route)
 			}
 			if refusal := p.route.Refusal; refusal != nil {
 				p.setAside(it.Part(e), ledger.Rejection{Reason: refusal.Reason, Text: refusal.Cause}, p.route.Key)
+			} else if p.route.Err != nil {
+				p.Fail(otlp.Set{e}, p.route.Err)
 			} else {
-				p.write(opened.Record(it, e), p.route)
+				opened.Write(it, e, p.topic, p.Refused(otlp.Set{e}))
 			}
 			if p.err != nil {
 				return
 			}
 		}
 	}
+	opened.Flush()
 	p.flushAside()
 	p.rejectBadItems(found.BadItems)
 	if p.err == nil {

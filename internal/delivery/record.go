@@ -18,6 +18,7 @@ type entry struct {
 	charged int // for bytes that lie outside the chunk
 	ledger  *ledger.Ledger
 	route   *route.Route
+	items   int
 	covers  otlp.Set
 	space   [1]otlp.Extent // holds covers, as a rule
 }
@@ -26,7 +27,7 @@ type entry struct {
 func (e *entry) Acknowledge(err error) {
 	e.route.Note(err)
 	if err == nil {
-		e.ledger.Written(e.route.Signal, len(e.Key)+len(e.Value))
+		e.ledger.Written(e.route.Signal, e.items, len(e.Key)+len(e.Value))
 	} else {
 		e.ledger.Failed(e.covers, failureOf(err))
 	}
@@ -57,13 +58,41 @@ type draft struct {
 	size                 int // as the topic's limit counts it
 }
 
+// A topic is a route as a layout sees it.
+type topic struct {
+	pass  *pass
+	route *route.Route
+	room  int // for the present message's headers
+}
+
+func (t *topic) Room() int                  { return t.room }
+func (t *topic) Write(record output.Record) { t.pass.write(record, t.route) }
+
+func (t *topic) Partition(key []byte) int32 {
+	return kafka.PartitionOf(key, t.pass.writer.cfg.Output.ByTrace(t.route.Signal), t.route.Kafka.Partitions())
+}
+
+// topicOf returns the batch's one topic for a route, or nil if that is not open.
+func (p *pass) topicOf(r *route.Route) *topic {
+	if r.Kafka == nil {
+		return nil
+	}
+	t := p.topics[r]
+	if t == nil {
+		t = &topic{pass: p, route: r}
+		p.topics[r] = t
+	}
+	t.room = kafka.Room(r.Kafka.BatchedTarget(), 0, p.headers)
+	return t
+}
+
 // write sends a record if it fits its topic, and otherwise divides it or sets it aside.
 func (p *pass) write(record output.Record, r *route.Route) {
 	if r.Err != nil {
 		p.Fail(record.Covers(), r.Err)
 		return
 	}
-	if !p.reserve() {
+	if p.err != nil || !p.reserve() {
 		return
 	}
 	d := draft{Record: record, route: r, bytes: record.AppendKey(p.chunk.spare())}
@@ -95,7 +124,9 @@ func (p *pass) finish(d *draft) *entry {
 		e.Key = d.bytes[:d.keyBytes]
 	}
 	e.Value, e.Headers, e.Timestamp = d.bytes[d.keyBytes:], p.headers, p.now
-	e.Ack, e.ByTrace = e, d.route.Signal == otlp.Traces
+	e.Ack, e.ByTrace, e.items = e, p.writer.cfg.Output.ByTrace(d.route.Signal), d.Items()
+	e.Partition = d.Partition()
+	e.Placed = e.Partition != output.ByKey
 	e.chunk, e.ledger, e.route, e.covers = c, p.ledger, d.route, append(e.space[:0], d.Covers()...)
 	p.lastSize = len(d.bytes)
 	return e

@@ -110,7 +110,7 @@ func New(cfg Config) (*Writer, error) {
 	}
 
 	var schemas *registry.Registry
-	if cfg.Registry.URL != "" {
+	if cfg.Registry.URL != "" && !cfg.Output.Layout.Packed {
 		schemas, err = registry.New(cfg.Registry)
 	} else if cfg.Output.Format.Framed {
 		err = fmt.Errorf("the format %s needs a schema registry URL", cfg.Output.Format.Name)

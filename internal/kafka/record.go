@@ -36,7 +36,9 @@ type Record struct {
 	// ByTrace partitions by the key's trace ID. Otherwise a key is hashed with
 	// Kafka's murmur2. Records without a key are spread evenly.
 	ByTrace bool
-	Ack     Acknowledger
+	// Placed sends a record to the partition that the caller has set.
+	Placed bool
+	Ack    Acknowledger
 
 	topic  *Topic
 	client *kgo.Client

@@ -29,8 +29,8 @@ type Topic struct {
 	producer *Producer
 	name     string
 
-	limit, target atomic.Int64
-	clients       *clientPair // guarded by Producer.mu, and set by the first load
+	limit, target, partitions atomic.Int64
+	clients                   *clientPair // guarded by Producer.mu, and set by the first load
 
 	mu           sync.Mutex
 	loading      *load
@@ -112,6 +112,12 @@ func (t *Topic) Name() string { return t.name }
 // topic's max.message.bytes, or Config.MaxRecordBytes where that is higher or cannot be read.
 func (t *Topic) Limit() int { return int(t.limit.Load()) }
 
+// Partitions returns how many partitions the topic had when it was last looked at.
+func (t *Topic) Partitions() int { return int(t.partitions.Load()) }
+
+// BatchedTarget returns the Size up to which a record can share a Kafka batch.
+func (t *Topic) BatchedTarget() int { return t.Target() - framingSlack }
+
 // Target returns the Size that a record should keep within if it can be cut. It
 // is the topic's limit, or an assumed one, and is halved whenever the broker
 // refuses a batch that was within it.
@@ -177,6 +183,7 @@ func (t *Topic) load() error {
 	}
 	t.id, t.refusedAt, t.expired = info.id, 0, false
 	t.failure, t.lookUpFailed = failure{}, false
+	t.partitions.Store(int64(max(info.Partitions, 1)))
 	t.limit.Store(int64(limit))
 	t.target.Store(int64(target))
 	return nil

@@ -64,10 +64,11 @@ type Failure struct {
 }
 
 // Written settles an outstanding record.
-func (l *Ledger) Written(signal otlp.Signal, bytes int) {
+func (l *Ledger) Written(signal otlp.Signal, items, bytes int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.report.Written[signal].Records++
+	l.report.Written[signal].Items += items
 	l.report.Written[signal].Bytes += bytes
 	l.report.Records++
 	l.answered()

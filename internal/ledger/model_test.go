@@ -91,7 +91,7 @@ func (m *model) answer(i int) {
 	default:
 		m.set(cs, settled)
 		m.written++
-		m.ledger.Written(otlp.Logs, 1)
+		m.ledger.Written(otlp.Logs, 1, 1)
 	}
 }
 
@@ -238,7 +238,7 @@ func TestReturnedPositionsAreNotSettled(t *testing.T) {
 		p.End(nil)
 		want := setOf([]int{1})
 		if failure == nil {
-			l.Written(otlp.Logs, 1)
+			l.Written(otlp.Logs, 1, 1)
 		} else {
 			l.Failed(setOf([]int{0}), ledger.Failure{Err: failure})
 			want = setOf([]int{0, 1})

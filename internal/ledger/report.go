@@ -30,7 +30,7 @@ type Report struct {
 // tallies can be summed.
 type Tally struct {
 	// Written is indexed by otlp.Signal.
-	Written [otlp.SignalSlots]struct{ Records, Bytes int }
+	Written [otlp.SignalSlots]struct{ Records, Items, Bytes int }
 	// DeadLetters and Dropped count payloads and items by reason.
 	DeadLetters, Dropped map[otlp.Reason]int
 	// Repairs counts values that were not as OTLP prescribes and were read all the same.
@@ -52,6 +52,7 @@ func (t *Tally) Progress() bool {
 func (t *Tally) Add(other *Tally) {
 	for s, w := range other.Written {
 		t.Written[s].Records += w.Records
+		t.Written[s].Items += w.Items
 		t.Written[s].Bytes += w.Bytes
 	}
 	for reason, n := range other.DeadLetters {

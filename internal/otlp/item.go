@@ -68,10 +68,15 @@ func (it *Item) Name() []byte {
 	return wire.Find(it.Scope.Shared, scopeName.Tag)
 }
 
+// ResourceAttributes returns a cursor over the KeyValues of the item's resource.
+func (it *Item) ResourceAttributes() wire.Cursor {
+	return wire.Elements(it.Resource.Shared, resourceAttributes.Tag)
+}
+
 // ResourceValue returns the AnyValue of a resource attribute, or nil if it is
 // absent. Of a repeated key the last counts.
 func (it *Item) ResourceValue(key string) (value []byte) {
-	for c := wire.Elements(it.Resource.Shared, resourceAttributes.Tag); c.Next(); {
+	for c := it.ResourceAttributes(); c.Next(); {
 		if k, v := KeyAndValue(c.Value); string(k) == key {
 			value = v
 		}

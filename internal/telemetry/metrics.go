@@ -33,13 +33,13 @@ type Metrics struct {
 	Registry *prometheus.Registry
 	table    strings.Builder
 
-	messages             [len(outcomeNames)]prometheus.Counter
-	records, bytes       map[otlp.Signal]prometheus.Counter
-	deadLetters, dropped map[otlp.Reason]prometheus.Counter
-	repairs, retries     prometheus.Counter
-	unknown, uncertain   prometheus.Counter
-	latency              prometheus.Histogram
-	lastSuccess          prometheus.Gauge
+	messages              [len(outcomeNames)]prometheus.Counter
+	records, items, bytes map[otlp.Signal]prometheus.Counter
+	deadLetters, dropped  map[otlp.Reason]prometheus.Counter
+	repairs, retries      prometheus.Counter
+	unknown, uncertain    prometheus.Counter
+	latency               prometheus.Histogram
+	lastSuccess           prometheus.Gauge
 }
 
 // NewMetrics declares the metrics.
@@ -53,6 +53,7 @@ func NewMetrics(version string) *Metrics {
 		m.messages[i] = messages[name]
 	}
 	m.records = counters(m, "records_total", "signal", otlp.Signals[:], "Records that Kafka has acknowledged.")
+	m.items = counters(m, "items_total", "signal", otlp.Signals[:], "Spans, metrics and logs in those records. In the table layout each data point is one.")
 	m.bytes = counters(m, "record_bytes_total", "signal", otlp.Signals[:], "Bytes of those records' keys and values, before compression.")
 	m.deadLetters = counters(m, "dead_letters_total", "reason", delivery.Reasons, "Dead letters that Kafka has acknowledged in full.")
 	m.dropped = counters(m, "dropped_total", "reason", delivery.Reasons, "Payloads and items discarded because ON_INVALID is drop.")
@@ -152,6 +153,7 @@ func (m *Metrics) Answered(results []*delivery.Result) {
 	}
 	for _, s := range otlp.Signals {
 		m.records[s].Add(float64(sum.Written[s].Records))
+		m.items[s].Add(float64(sum.Written[s].Items))
 		m.bytes[s].Add(float64(sum.Written[s].Bytes))
 	}
 	for _, reason := range delivery.Reasons {

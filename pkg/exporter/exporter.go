@@ -30,7 +30,7 @@ var ErrShutdown = sdkexport.ErrShutdown
 var ErrDropped = sdkexport.ErrDropped
 
 func newCore(signal otlp.Signal, errShutdown error, opts []Option) (*sdkexport.Exporter, error) {
-	cfg, err := newConfig(opts)
+	cfg, err := newConfig(signal, opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s exporter: %w", signal, err)
 	}

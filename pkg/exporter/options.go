@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/output"
 	"github.com/otelsink/otelsink/internal/route"
 	"github.com/otelsink/otelsink/pkg/convert"
@@ -35,6 +36,7 @@ type Option func(*config)
 type config struct {
 	delivery.Config
 	topic  string
+	key    Key
 	format SerializationFormat
 }
 
@@ -67,8 +69,27 @@ func WithSnakeCaseJSON() Option { return func(c *config) { c.Output.SnakeCase = 
 // WithTableLayout writes a flat row for each span, log and metric data point, in
 // the package otelsink.table.v1. The default keeps OTLP's nesting.
 func WithTableLayout() Option {
-	return func(c *config) { c.Output.Layout = output.Layouts[convert.LayoutTable] }
+	return func(c *config) { c.Output.Layout = output.LayoutTable }
 }
+
+// WithBatchLayout writes OTLP export requests, which the Collector and Jaeger read:
+// as few as the topic's partitions and size limit allow. It takes the two plain formats.
+func WithBatchLayout() Option { return func(c *config) { c.Output.Layout = output.LayoutBatch } }
+
+// A Key is a kind of record key. In the batch layout it only picks the partition.
+type Key string
+
+// The keys.
+const (
+	KeySpan     Key = "span"     // the default for spans: the trace ID and the span ID
+	KeyTrace    Key = "trace"    // for spans and logs: the trace ID
+	KeyName     Key = "name"     // the default for metrics
+	KeyResource Key = "resource" // for logs, a hash of the resource; for metrics, the name and that
+	KeyNone     Key = "none"     // the default for logs
+)
+
+// WithKey sets the key, which must be one that the exporter's signal can have.
+func WithKey(key Key) Option { return func(c *config) { c.key = key } }
 
 // WithSchemaRegistryURL names the registry in which the first export registers
 // the record's schema. With a plain format, the records stay unframed.
@@ -94,7 +115,7 @@ func WithKafkaOptions(opts ...kgo.Opt) Option {
 	return func(c *config) { c.Kafka.Options = append(c.Kafka.Options, opts...) }
 }
 
-func newConfig(opts []Option) (delivery.Config, error) {
+func newConfig(signal otlp.Signal, opts []Option) (delivery.Config, error) {
 	var c config
 	for _, opt := range opts {
 		opt(&c)
@@ -108,13 +129,18 @@ func newConfig(opts []Option) (delivery.Config, error) {
 		err = errors.New("WithBrokers is required, with a host:port for each broker")
 	case c.topic != "" && !route.Legal(c.topic):
 		err = fmt.Errorf("WithTopic(%q): want a plain name of up to 249 letters, digits, dots, hyphens and underscores", c.topic)
+	case c.key != "" && !slices.Contains(output.Keys[signal], string(c.key)):
+		err = fmt.Errorf("WithKey(%q): want one of %q", c.key, output.Keys[signal])
 	case c.Timeout < 0:
 		err = fmt.Errorf("WithTimeout(%v): must not be negative", c.Timeout)
 	case c.format > SerializationFormatSchemaRegistryProtobuf:
 		err = fmt.Errorf("WithSerializationFormat(%d): want one of the SerializationFormat constants", c.format)
+	case c.format.Framed() && c.Output.Layout == output.LayoutBatch:
+		err = fmt.Errorf("WithBatchLayout cannot have the format %s; use JSON or protobuf", c.format)
 	case c.format.Framed() && c.Registry.URL == "":
 		err = fmt.Errorf("the format %s needs WithSchemaRegistryURL", c.format)
 	default:
+		c.Output.Keys[signal] = string(c.key)
 		c.Output.Format = output.Formats[c.format]
 	}
 	return c.Config, err

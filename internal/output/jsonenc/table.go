@@ -11,6 +11,7 @@ const (
 	Camel Style = iota // protojson
 	Snake              // the same, with the schema's own field names
 	Row                // Snake, with signed 64-bit integers as numbers
+	OTLP               // Camel, with IDs in hex
 )
 
 // A Table is the JSON of one message type in one style.
@@ -29,6 +30,7 @@ type Member struct {
 	table *Table  // if the field is a message
 	isMap bool    // a list of entries, which JSON has as an object
 	bare  bool    // a 64-bit integer has no quotes
+	hex   bool    // bytes are in hex, not base64
 }
 
 // NewTable returns the table of a message.
@@ -43,14 +45,14 @@ func newTable(m *otlp.Message, style Style, known map[*otlp.Message]*Table) *Tab
 	t := &Table{message: m, family: known, members: make([]Member, len(m.Fields))}
 	known[m] = t
 	name := func(f *otlp.Field) string {
-		if style == Camel {
+		if style == Camel || style == OTLP {
 			return `"` + f.Desc.JSONName() + `":`
 		}
 		return `"` + string(f.Desc.Name()) + `":`
 	}
 	t.beforeString = newLiteral(`","value":{` + name(otlp.AnyValue.Field("string_value")) + `"`)
 	for i, f := range m.Fields {
-		t.members[i] = Member{Field: *f, name: newLiteral(name(f)), isMap: f.Desc.IsMap(), bare: style == Row}
+		t.members[i] = Member{Field: *f, name: newLiteral(name(f)), isMap: f.Desc.IsMap(), bare: style == Row, hex: style == OTLP && f.Kind == otlp.KindID}
 		if f.Msg != nil {
 			t.members[i].table = newTable(f.Msg, style, known)
 		}

@@ -2,6 +2,7 @@ package jsonenc
 
 import (
 	"bytes"
+	"encoding/hex"
 	"math"
 	"math/bits"
 	"slices"
@@ -176,9 +177,11 @@ func (w *Writer) delimited(dst []byte, f *Member, value []byte) []byte {
 		return w.Object(dst, f.table, value)
 	case otlp.KindString:
 		return append(w.escaped(append(dst, '"'), value), '"')
-	default:
-		return jsontext.AppendBase64(dst, value)
 	}
+	if f.hex {
+		return append(hex.AppendEncode(append(dst, '"'), value), '"')
+	}
+	return jsontext.AppendBase64(dst, value)
 }
 
 // Timestamp is the one well-known type that rows have. JSON has it as text.

@@ -2,6 +2,7 @@ package output
 
 import (
 	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/output/batch"
 	"github.com/otelsink/otelsink/internal/output/jsonenc"
 )
 
@@ -31,6 +32,11 @@ type Writer struct {
 	resource, scope int // their serials
 
 	sizedResource, sizedScope sized
+
+	hashedResource int // its serial
+	resourceHash   [8]byte
+	key            []byte
+	packer         *packer // nil unless the layout is packed
 }
 
 // A sized is the length of a resource's or a scope's part of a record.
@@ -44,19 +50,49 @@ type sized struct {
 func NewWriter(cfg Config, scratchBytes int) *Writer {
 	w := &Writer{cfg: cfg}
 	w.encoder = cfg.Layout.encoder(cfg, &w.json, scratchBytes)
+	if requests, ok := w.encoder.(*batch.Encoder); ok {
+		w.packer = &packer{pieces: batch.Pieces{Encoder: *requests}, byKey: map[packKey]*pack{}}
+	}
 	return w
 }
 
 // EachItem yields the payload's items as the layout counts them.
 func (w *Writer) EachItem(p *otlp.Payload, yield func(*otlp.Item) bool) {
 	w.resource, w.scope, w.sizedResource, w.sizedScope, w.divided = 0, 0, sized{}, sized{}, 0
+	w.hashedResource = 0
+	if w.packer != nil {
+		w.packer.reset()
+	}
 	p.EachItem(w.cfg.Layout.ByPoint, yield)
 }
 
-// Record returns the record of the part e of the current item.
+// Record returns a record of the part e of the current item alone.
 func (w *Writer) Record(it *otlp.Item, e otlp.Extent) Record {
-	w.current = itemRecord{w, it, [1]otlp.Extent{e}}
+	w.current = itemRecord{w, it, [1]otlp.Extent{e}, ByKey}
 	return &w.current
+}
+
+// Write gives a topic the part e of the current item. A packed layout holds it back
+// until its record is full or Flush is called, unless alone is set.
+func (w *Writer) Write(it *otlp.Item, e otlp.Extent, to Topic, alone bool) {
+	record := w.Record(it, e)
+	if w.packer != nil {
+		w.key = w.appendKey(w.key[:0], it)
+		if len(w.key) > 0 {
+			w.current.partition = to.Partition(w.key)
+		}
+		if !alone && w.packer.add(&w.current, to) {
+			return
+		}
+	}
+	to.Write(record)
+}
+
+// Flush writes the records that are held back.
+func (w *Writer) Flush() {
+	if w.packer != nil {
+		w.packer.flush()
+	}
 }
 
 func (w *Writer) prefixOf(it *otlp.Item) []byte {
@@ -82,44 +118,4 @@ func (w *Writer) size(it *otlp.Item) int {
 		w.sizedScope = measure(it.Scope.Serial, w.encoder.AppendScope(w.json.StartCount(w.sizedResource.last), it))
 	}
 	return w.sizedResource.bytes + w.sizedScope.bytes + w.json.Count(w.encoder.AppendItem(w.json.StartCount(w.sizedScope.last), it))
-}
-
-// An itemRecord holds one item, or some of a metric's data points.
-type itemRecord struct {
-	writer *Writer
-	whole  *otlp.Item
-	covers [1]otlp.Extent
-}
-
-func (r *itemRecord) Covers() otlp.Set            { return r.covers[:] }
-func (r *itemRecord) Item() *otlp.Item            { return r.whole.Part(r.covers[0]) }
-func (r *itemRecord) AppendKey(dst []byte) []byte { return appendKey(dst, r.Item()) }
-func (r *itemRecord) Size() int                   { return r.writer.size(r.Item()) }
-
-func (r *itemRecord) AppendValue(dst []byte) []byte {
-	it := r.Item()
-	return r.writer.encoder.AppendItem(append(dst, r.writer.prefixOf(it)...), it)
-}
-
-// Large allows for JSON being many times the size of its source.
-func (r *itemRecord) Large() bool { return r.Item().SourceSize() > 256<<10 }
-
-func (r *itemRecord) Divide(limit int) (records []Record) {
-	w, e := r.writer, r.covers[0]
-	points, ok := w.encoder.(dividing)
-	if !ok || r.whole.Points(e) < 2 {
-		return nil
-	}
-	// Each part repeats all but the points, and so counts towards the limit on output.
-	const listOverhead = len(`"data_points":[],`)
-	repeated := w.size(r.whole.Part(otlp.Extent{From: e.From, To: e.From}))
-	if repeated > limit {
-		return nil
-	}
-	most := int((w.cfg.MaxBytes - w.divided) / int64(limit+listOverhead))
-	for _, part := range r.whole.Divide(e, limit-repeated-listOverhead, most, points.PointSize) {
-		records = append(records, &itemRecord{w, r.whole, [1]otlp.Extent{part}})
-		w.divided += int64(limit)
-	}
-	return records
 }
