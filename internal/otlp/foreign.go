@@ -17,7 +17,9 @@ func Foreign(what string) *Error { return Errorf(ReasonNotOTLP, "the payload hol
 // Errors about JSON and about protobuf share these words.
 const (
 	WhatProfiles  = "OTLP profiles; only traces, metrics and logs are read"
-	WhatSplit     = "a record that is already split; send the OTLP request that it came from"
+	WhatSplit     = "a record that is already split; OTELSINK_INPUT=records reads it"
+	WhatRequest   = "an OTLP request, not a record; OTELSINK_INPUT=otlp reads it"
+	WhatNoRecord  = "something other than a redpanda.otel.v1 record; rows of the table layout cannot be read back"
 	RetiredAdvice = "a form that OTLP has retired; send gauge, sum, histogram, exponentialHistogram or summary"
 )
 

@@ -6,8 +6,9 @@ import (
 	"github.com/otelsink/otelsink/internal/input"
 	"github.com/otelsink/otelsink/internal/input/jaeger"
 	"github.com/otelsink/otelsink/internal/input/logs"
+	"github.com/otelsink/otelsink/internal/input/records"
 	"github.com/otelsink/otelsink/internal/input/zipkin"
 )
 
 // All is every format that the sink reads. The first is the default.
-var All = []input.Format{input.OTLP, logs.Format, zipkin.Format, jaeger.Format}
+var All = []input.Format{input.OTLP, logs.Format, zipkin.Format, jaeger.Format, records.Format}

@@ -20,6 +20,11 @@ func LooksLikeJSON(data []byte) bool {
 
 // Read adds each JSON document in data to the payload.
 func (r *Reader) Read(p *otlp.Payload, data []byte) *otlp.Error {
+	return r.readEach(p, data, (*Reader).documentOrList)
+}
+
+// readEach calls read with the cursor at each document in data.
+func (r *Reader) readEach(p *otlp.Payload, data []byte, read func(*Reader) bool) *otlp.Error {
 	r.Reset(data)
 	r.payload, r.path, r.maxDepth, r.limit = p, r.path[:0], p.MaxDepth, p.MaxScratchBytes
 	r.Revisits, r.trail = true, r.trail[:0]
@@ -29,7 +34,7 @@ func (r *Reader) Read(p *otlp.Payload, data []byte) *otlp.Error {
 	}()
 	for _, more := r.NextDocument(); more; _, more = r.NextDocument() {
 		r.failedSignal = otlp.Auto
-		if !r.documentOrList() {
+		if !read(r) {
 			return r.describeFailure()
 		}
 	}

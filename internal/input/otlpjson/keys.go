@@ -67,31 +67,41 @@ func objectOf(m *otlp.Message, known map[*otlp.Message]*object) *object {
 	if known[m] != nil {
 		return known[m]
 	}
-	o := &object{Message: m, byKey: map[string]jsonKey{}, byFolded: map[string]*member{}}
+	o := newObject(m)
 	known[m] = o
 	for _, f := range m.Fields {
-		mem := &member{Field: *f, name: f.Desc.JSONName(), quoted: `"` + f.Desc.JSONName() + `":`}
-		var head [8]byte
-		length := copy(head[:], mem.quoted)
-		mem.head, mem.headMask = binary.LittleEndian.Uint64(head[:]), ^uint64(0)>>(64-8*length)
+		var value *object
 		if f.Msg != nil {
-			mem.object = objectOf(f.Msg, known)
+			value = objectOf(f.Msg, known)
 		}
-		o.members = append(o.members, mem)
-		o.byKey[mem.name], o.byKey[string(f.Desc.Name())] = jsonKey{member: mem}, jsonKey{member: mem}
-		for _, key := range legacyKeys[string(m.Desc.Name()+"."+f.Desc.Name())] {
-			o.byKey[key] = jsonKey{member: mem, legacy: true}
-			o.byFolded[fold([]byte(key))] = mem
-		}
-		o.byFolded[fold([]byte(mem.name))] = mem
-		if labels := retiredLabels[mem.name]; labels != "" && m.Desc.ParentFile() == metricItem.Desc.ParentFile() {
-			o.byFolded[labels] = mem
-		}
-		if oneof := f.Desc.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
-			o.choice, o.wrapper, o.essence = f.Rivals, string(oneof.Name()), f.Rivals
-		} else if mem.name == "values" || mem.name == "dataPoints" || f == otlp.AttributeValue {
-			o.essence = f.Bit
-		}
+		o.add(f, value)
 	}
 	return o
+}
+
+func newObject(m *otlp.Message) *object {
+	return &object{Message: m, byKey: map[string]jsonKey{}, byFolded: map[string]*member{}}
+}
+
+// add gives the object its next member. The value is nil unless the field is a message.
+func (o *object) add(f *otlp.Field, value *object) {
+	mem := &member{Field: *f, object: value, name: f.Desc.JSONName(), quoted: `"` + f.Desc.JSONName() + `":`}
+	var head [8]byte
+	length := copy(head[:], mem.quoted)
+	mem.head, mem.headMask = binary.LittleEndian.Uint64(head[:]), ^uint64(0)>>(64-8*length)
+	o.members = append(o.members, mem)
+	o.byKey[mem.name], o.byKey[string(f.Desc.Name())] = jsonKey{member: mem}, jsonKey{member: mem}
+	for _, key := range legacyKeys[string(o.Desc.Name()+"."+f.Desc.Name())] {
+		o.byKey[key] = jsonKey{member: mem, legacy: true}
+		o.byFolded[fold([]byte(key))] = mem
+	}
+	o.byFolded[fold([]byte(mem.name))] = mem
+	if labels := retiredLabels[mem.name]; labels != "" && o.Desc.ParentFile() == metricItem.Desc.ParentFile() {
+		o.byFolded[labels] = mem
+	}
+	if oneof := f.Desc.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
+		o.choice, o.wrapper, o.essence = f.Rivals, string(oneof.Name()), f.Rivals
+	} else if mem.name == "values" || mem.name == "dataPoints" || f == otlp.AttributeValue {
+		o.essence = f.Bit
+	}
 }

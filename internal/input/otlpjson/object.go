@@ -27,6 +27,9 @@ type Reader struct {
 	unknown   int    // keys that the table does not have
 	stray     string // the first such key that seems to be a misspelt OTLP one
 	irregular bool   // out needs the normaliser
+
+	base64IDs  bool   // only an ID of the proper length may be hex, as records have base64
+	lastRecord []byte // kept for its memory
 }
 
 // deferred is a value under a legacy key, to be read if no current key gave one.

@@ -149,7 +149,7 @@ func parseDouble(text []byte) (v uint64, problem string) {
 // binary appends an ID or other bytes with their tag.
 func (r *Reader) binary(f *member, text []byte) bool {
 	out, start := wire.Open(r.out, f.Tag)
-	if f.Kind == otlp.KindID {
+	if f.Kind == otlp.KindID && (!r.base64IDs || len(text) == hex.EncodedLen(f.IDLength)) {
 		if decoded, ok := appendHexID(out, text, f.IDLength); ok {
 			r.closeBinary(f, decoded, start)
 			return true
