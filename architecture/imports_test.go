@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"internal/kafka", "internal/registry"},
 	{"internal/route", "internal/ledger", "internal/deadletter", "internal/auth"},
 	{"internal/delivery"},
-	{"internal/sdkexport", "internal/telemetry", "internal/replay", "internal/check"},
+	{"internal/sdkexport", "internal/telemetry", "internal/replay", "internal/check", "internal/tail"},
 	{"internal/config"},
 	{"internal/app", "internal/gen"},
 	{"pkg"},

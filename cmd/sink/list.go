@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf16"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/replay"
@@ -104,13 +103,7 @@ func (r *row) writeJSON(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// JSON allows control characters above ASCII's, and terminals obey them.
-	_, err = fmt.Fprintln(w, terminal.Escape(string(line), func(r rune) (escaped string) {
-		for _, unit := range utf16.AppendRune(nil, r) {
-			escaped += fmt.Sprintf(`\u%04x`, unit)
-		}
-		return escaped
-	}))
+	_, err = fmt.Fprintln(w, terminal.SafeJSON(string(line)))
 	return err
 }
 

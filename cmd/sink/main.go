@@ -29,6 +29,8 @@ type cli struct {
 
 	Check checkCommand `cmd:"" help:"Try the settings against Kafka and the schema registry, and change nothing."`
 
+	Tail tailCommand `cmd:"" help:"Print the items in the sink's topics, decoded. By default it follows new records."`
+
 	DeadLetters deadLettersCommand `cmd:"" help:"List, show, replay or discard dead letters."`
 }
 
@@ -41,6 +43,7 @@ func (c *cli) commands() map[string]command {
 	return map[string]command{
 		"serve":                &c.Serve,
 		"check":                &c.Check,
+		"tail":                 &c.Tail,
 		"dead-letters list":    &c.DeadLetters.List,
 		"dead-letters replay":  &c.DeadLetters.Replay,
 		"dead-letters show":    &c.DeadLetters.Show,

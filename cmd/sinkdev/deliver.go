@@ -17,6 +17,7 @@ import (
 	headers "github.com/otelsink/otelsink/internal/header"
 	"github.com/otelsink/otelsink/internal/input"
 	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/tail"
 	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 )
 
@@ -33,18 +34,24 @@ type findings struct {
 	unknownFields    []otlp.UnknownField
 }
 
-// item describes the record that an item of the payload should become. Topics
-// have other writers and no order across partitions, so this is how a message's
-// records are recognised and sorted.
+// record is one item as read back, with the Kafka record that holds it.
+type record struct {
+	*kgo.Record
+	item *tail.Item
+}
+
+// item describes how an item of the payload should read back. Topics have other
+// writers and no order across partitions, so this is how a message's items are
+// recognised and sorted.
 type item struct {
-	signal otlp.Signal
-	key    string
-	print  fingerprint
+	signal    otlp.Signal
+	key, name string
+	print     fingerprint
 }
 
 type fingerprint struct {
 	topic  string
-	digest [sha256.Size]byte // of the value without the registry prefix
+	digest [sha256.Size]byte // of the decoded item's Source
 }
 
 // deliver passes one message through the sink and reads back what it wrote. An
@@ -120,7 +127,12 @@ func (r *rig) expect(m numaflowtest.Message) (items []item, found findings, caus
 		}
 		record := payload.Record(it, it.Extent)
 		value = record.AppendValue(value[:0])
-		items = append(items, item{it.Signal, string(record.AppendKey(nil)), fingerprint{topic, sha256.Sum256(value)}})
+		expected := item{it.Signal, string(record.AppendKey(nil)), string(it.Name()), fingerprint{topic: topic}}
+		// An item that is too large to decode is too large for one record, and needs no digest.
+		_ = r.decoder.DecodeBody([]otlp.Signal{it.Signal}, value, func(decoded *tail.Item) {
+			expected.print.digest = sha256.Sum256(decoded.Source)
+		})
+		items = append(items, expected)
 	}
 	if cause != nil {
 		causes = append(causes, cause.Error())
@@ -132,28 +144,31 @@ func (r *rig) expect(m numaflowtest.Message) (items []item, found findings, caus
 // counts the items that have none.
 func (r *rig) match(items []item, written []*kgo.Record) (records []record, missing int) {
 	wanted := make(map[fingerprint]bool, len(items))
+	signals := map[string][]otlp.Signal{} // by topic
 	for _, it := range items {
 		wanted[it.print] = true
+		if topic := it.print.topic; !slices.Contains(signals[topic], it.signal) {
+			signals[topic] = append(signals[topic], it.signal)
+		}
 	}
 	whole := map[fingerprint][]record{}
-	type metric struct{ topic, name string }
+	type metric struct{ topic, key, name string }
 	parts := map[metric][]record{} // a metric too large for one record is divided, but a row never is
 	for _, k := range written {
-		body, err := unframe(r.cfg.Output.Format, k.Value)
-		if err != nil {
-			continue // another writer's
-		}
-		if p := (fingerprint{k.Topic, sha256.Sum256(body)}); wanted[p] {
-			whole[p] = append(whole[p], record{Record: k, body: body})
-		} else if !r.cfg.Output.Layout.ByPoint {
-			of := metric{k.Topic, string(k.Key)}
-			parts[of] = append(parts[of], record{Record: k, body: body})
-		}
+		// A record that cannot be decoded is another writer's.
+		_ = r.decoder.Decode(signals[k.Topic], k.Value, func(decoded *tail.Item) {
+			if p := (fingerprint{k.Topic, sha256.Sum256(decoded.Source)}); wanted[p] {
+				whole[p] = append(whole[p], record{k, decoded})
+			} else if !r.cfg.Output.Layout.ByPoint {
+				of := metric{k.Topic, string(k.Key), decoded.Name()}
+				parts[of] = append(parts[of], record{k, decoded})
+			}
+		})
 	}
 
 	for _, it := range items {
 		var found []record
-		of := metric{it.print.topic, it.key}
+		of := metric{it.print.topic, it.key, it.name}
 		if same := whole[it.print]; len(same) > 0 {
 			found, whole[it.print] = same[:1], same[1:]
 		} else if divided, ok := parts[of]; ok && it.signal == otlp.Metrics {
@@ -161,10 +176,7 @@ func (r *rig) match(items []item, written []*kgo.Record) (records []record, miss
 		} else {
 			missing++
 		}
-		for _, rec := range found {
-			rec.signal = it.signal
-			records = append(records, rec)
-		}
+		records = append(records, found...)
 	}
 	return records, missing
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/tail"
 	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 )
 
@@ -111,17 +112,17 @@ func sendAll(ctx context.Context, inputs []source, headers map[string]string, r 
 		}
 		bad += min(len(o.causes), 1)
 		for _, rec := range o.records {
-			totals[rec.signal]++
+			totals[rec.item.Signal]++
 		}
 	}
 	if !out.json {
 		metric := map[bool]string{false: "metric", true: "data point"}[r.cfg.Output.Layout.ByPoint]
 		out.note("")
 		out.note("Read back from Kafka: %s, %s, %s.",
-			count(totals[otlp.Traces], "span"), count(totals[otlp.Metrics], metric), count(totals[otlp.Logs], "log"))
+			tail.Count(totals[otlp.Traces], "span"), tail.Count(totals[otlp.Metrics], metric), tail.Count(totals[otlp.Logs], "log"))
 	}
 	if bad > 0 {
-		return fmt.Errorf("%d of %s failed", bad, count(len(inputs), "input"))
+		return fmt.Errorf("%d of %s failed", bad, tail.Count(len(inputs), "input"))
 	}
 	return nil
 }

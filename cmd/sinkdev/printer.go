@@ -10,6 +10,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/otelsink/otelsink/internal/tail"
 	"github.com/otelsink/otelsink/internal/terminal"
 )
 
@@ -52,10 +55,10 @@ func (p *printer) outcome(r *rig, name string, o outcome, limit int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	w := bufio.NewWriter(p.out) // keeps the first error for Flush
-	spell, shown := r.jsonLine, o.records
+	spell, shown := record.jsonLine, o.records
 	if !p.json {
-		spell, shown = r.summaryLine, shown[:min(limit, len(shown))]
-		_, _ = fmt.Fprintf(w, "\n%s: %s\n", terminal.Safe(name), count(len(o.records), "record"))
+		spell, shown = record.summaryLine, shown[:min(limit, len(shown))]
+		_, _ = fmt.Fprintf(w, "\n%s: %s\n", terminal.Safe(name), tally(o.records, r.cfg.Output.Layout.Packed))
 	}
 	for _, rec := range shown {
 		line, err := spell(rec)
@@ -75,6 +78,22 @@ func (p *printer) outcome(r *rig, name string, o outcome, limit int) error {
 	return err
 }
 
+func (rec record) jsonLine() (string, error) { return rec.item.JSON() }
+
+func (rec record) summaryLine() (string, error) { return "  " + rec.item.Line(rec.Record), nil }
+
+// tally counts a message's Kafka records, and their items too if a record holds many.
+func tally(records []record, packed bool) string {
+	if !packed {
+		return tail.Count(len(records), "record")
+	}
+	distinct := map[*kgo.Record]bool{}
+	for _, rec := range records {
+		distinct[rec.Record] = true
+	}
+	return tail.Count(len(records), "item") + " in " + tail.Count(len(distinct), "record")
+}
+
 // withKey adds a record's key to its line, if keys are shown.
 func (p *printer) withKey(line string, key []byte) string {
 	switch {
@@ -84,7 +103,7 @@ func (p *printer) withKey(line string, key []byte) string {
 		return fmt.Sprintf(`{"key":null,"value":%s}`, line)
 	case p.json:
 		quoted, _ := json.Marshal(string(key)) // a string cannot fail
-		return fmt.Sprintf(`{"key":%s,"value":%s}`, quoted, line)
+		return fmt.Sprintf(`{"key":%s,"value":%s}`, terminal.SafeJSON(string(quoted)), line)
 	case key == nil:
 		return line + "  no key"
 	}
@@ -94,10 +113,10 @@ func (p *printer) withKey(line string, key []byte) string {
 // findings tells of a payload's repairs, and names its first few unknown fields.
 func (p *printer) findings(name string, f findings) {
 	if f.repairs > 0 {
-		p.warn("%s: repaired %s", name, count(f.repairs, "value"))
+		p.warn("%s: repaired %s", name, tail.Count(f.repairs, "value"))
 	}
 	if f.unknown > 0 {
-		p.warn("%s: left out %s", name, count(f.unknown, "unknown field"))
+		p.warn("%s: left out %s", name, tail.Count(f.unknown, "unknown field"))
 	}
 	for _, field := range f.unknownFields {
 		p.warn("%s:   %q in %s", name, field.Name, cmp.Or(field.Parent, "the request"))

@@ -20,6 +20,7 @@ import (
 	"github.com/otelsink/otelsink/internal/kafka"
 	"github.com/otelsink/otelsink/internal/output"
 	"github.com/otelsink/otelsink/internal/route"
+	"github.com/otelsink/otelsink/internal/tail"
 	"github.com/otelsink/otelsink/internal/testkit/numaflowtest"
 	"github.com/otelsink/otelsink/pkg/sinker"
 )
@@ -28,6 +29,7 @@ import (
 type rig struct {
 	cfg       config.Config
 	converter *conversion.Converter
+	decoder   *tail.Decoder
 	topics    *route.Set
 	numaflow  *numaflowtest.Client
 	platform  numaflowtest.Platform
@@ -79,6 +81,10 @@ func (r *rig) start(ctx context.Context, environ []string, log *slog.Logger) err
 		return err
 	}
 	r.converter, err = conversion.New(r.cfg.Input, r.cfg.Output)
+	if err != nil {
+		return err
+	}
+	r.decoder, err = tail.NewDecoder(r.cfg.Input.Limits, r.cfg.Output, tail.Filter{})
 	if err != nil {
 		return err
 	}

@@ -131,6 +131,40 @@ func (r *Reader) Ranges(ctx context.Context, topic string) ([]Range, error) {
 	return ranges, nil
 }
 
+// Since moves the start of each of one topic's ranges to its first record whose
+// timestamp is not before the time. The brokers look that up in their index.
+func (r *Reader) Since(ctx context.Context, ranges []Range, since time.Time) ([]Range, error) {
+	if len(ranges) == 0 {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	topic := ranges[0].Topic
+	// A negative time would ask for an end of the partition.
+	firsts, err := kadm.NewClient(r.client).ListOffsetsAfterMilli(ctx, max(since.UnixMilli(), 0), topic)
+	err = cmp.Or(err, firsts.Error())
+	if err != nil {
+		return nil, readError(topic, err)
+	}
+	ranges = slices.Clone(ranges)
+	for i, whole := range ranges {
+		ranges[i].Start = min(max(whole.Start, firsts[topic][whole.Partition].Offset), whole.End)
+	}
+	return ranges, nil
+}
+
+// Topics returns the names of the topics that the account may describe, without
+// Kafka's internal ones.
+func (r *Reader) Topics(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	topics, err := kadm.NewClient(r.client).ListTopics(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listing topics: %w", err)
+	}
+	return topics.Names(), nil
+}
+
 // Read calls visit for each record of each range in turn, and stops at its first
 // error. Records that have been deleted are passed over. visit may call Read. A
 // record that it keeps holds its whole batch in memory.

@@ -1,4 +1,4 @@
-package main
+package tail
 
 import (
 	"cmp"
@@ -69,7 +69,7 @@ func metricData(metric *otelv1.Metric) string {
 		return "no data"
 	}
 	points := m.Get(field).Message().Get(field.Message().Fields().ByName("data_points")).List()
-	return fmt.Sprintf("%s, %s", field.Name(), count(points.Len(), "point"))
+	return fmt.Sprintf("%s, %s", field.Name(), Count(points.Len(), "point"))
 }
 
 func clip(s string) string {
@@ -79,7 +79,8 @@ func clip(s string) string {
 	return s
 }
 
-func count(n int, noun string) string {
+// Count gives a number with its noun, in the plural if need be.
+func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
