@@ -57,7 +57,7 @@ func Run(ctx context.Context, cfg delivery.Config) ([]Result, error) {
 	var kafkaResults []Result
 	var kafkaDone sync.WaitGroup
 	kafkaDone.Go(func() { kafkaResults = checkKafka(ctx, writer, &seen) })
-	schemaResults, err := checkSchemas(ctx, cfg.Registry, writer.Destinations())
+	schemaResults, err := checkSchemas(ctx, cfg, writer.Destinations())
 	kafkaDone.Wait()
 	return append(kafkaResults, schemaResults...), err
 }

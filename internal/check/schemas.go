@@ -9,11 +9,14 @@ import (
 )
 
 // checkSchemas reports on the schema of each signal.
-func checkSchemas(ctx context.Context, cfg registry.Config, destinations []delivery.Destination) ([]Result, error) {
-	if cfg.URL == "" {
+func checkSchemas(ctx context.Context, cfg delivery.Config, destinations []delivery.Destination) ([]Result, error) {
+	if layout := cfg.Output.WithDefaults().Layout; layout.Packed {
+		return []Result{{OK, "schemas", "the layout " + layout.Name + " has none to register"}}, nil
+	}
+	if cfg.Registry.URL == "" {
 		return []Result{{OK, "schemas", "no registry is set, and the format needs none"}}, nil
 	}
-	reg, err := registry.New(cfg)
+	reg, err := registry.New(cfg.Registry)
 	if err != nil {
 		return nil, err
 	}
