@@ -23,11 +23,18 @@ import (
 // with a refusal has no knowable outcome, and a test of its own.
 func TestSeededFaults(t *testing.T) {
 	t.Parallel()
-	const format, messages, items = convert.FormatSchemaRegistryProtobuf, 30, 200
+	t.Run("otlp", func(t *testing.T) { seededFaults(t, "otlp", convert.FormatSchemaRegistryProtobuf, numbers) })
+	t.Run("batch", func(t *testing.T) { seededFaults(t, "batch", convert.FormatProtobuf, batchNumbers) })
+}
+
+func seededFaults(t *testing.T, layout string, format convert.Format, read func(*testing.T, *sinktest.Rig, convert.Signal, convert.Format) []int) {
+	t.Parallel()
+	const messages, items = 30, 210
 	random := rand.New(rand.NewPCG(4, 4))
 	rig := sinktest.NewFake(t, kfake.NumBrokers(3))
 	var dropper sinktest.AckDropper
 	cfg := rig.Config(format)
+	cfg.Set("LAYOUT", layout)
 	cfg.Set("TIMEOUT", 300*time.Millisecond)
 	cfg.Set("MAX_BUFFERED_BYTES", 4<<20)
 	cfg.KafkaOptions = []kgo.Opt{dropper.Option()}
@@ -100,9 +107,12 @@ func TestSeededFaults(t *testing.T) {
 	}
 	rounds := slices.Repeat(faults, 2)
 	random.Shuffle(len(rounds), func(i, j int) { rounds[i], rounds[j] = rounds[j], rounds[i] })
+	if format.Framed() {
+		// The registry comes first, as it is asked only once.
+		rounds = slices.Insert(rounds, 0, registryDown)
+	}
 	sent := 0
-	// The registry comes first, as it is asked only once.
-	for _, round := range slices.Insert(rounds, 0, registryDown) {
+	for _, round := range rounds {
 		payloads := make([][]byte, messages)
 		for i := range payloads {
 			payloads[i] = otlptest.Numbered(convert.Signals[i%len(convert.Signals)], sent, items)
@@ -112,7 +122,7 @@ func TestSeededFaults(t *testing.T) {
 	}
 	var found []int
 	for _, signal := range convert.Signals {
-		found = append(found, numbers(t, rig, signal, format)...)
+		found = append(found, read(t, rig, signal, format)...)
 	}
 	eachOnce(t, found, sent)
 	wantLetters(t, rig, 0)
