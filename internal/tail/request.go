@@ -36,7 +36,7 @@ func readRequest(d *Decoder, signals []otlp.Signal, body []byte, yield func(*Ite
 		return cause
 	}
 	var err error
-	if bad := r.Payload.Findings.BadItems; len(bad) > 0 {
+	if bad := r.Payload.BadItems; len(bad) > 0 {
 		err = fmt.Errorf("%s left out: %w", Count(len(bad), "item"), bad[0].Err)
 	}
 	r.Payload.EachItem(false, func(it *otlp.Item) bool {
