@@ -19,20 +19,20 @@ import (
 )
 
 func TestExamplesSettings(t *testing.T) {
-	for _, name := range []string{"pipeline", "monovertex"} {
-		t.Run(name, func(t *testing.T) { checkSettings(t, load(t, "../examples/"+name+".yaml")) })
+	for name, sinks := range map[string]int{"pipeline": 1, "monovertex": 1, "records-to-batches": 1, "two-sinks": 2} {
+		t.Run(name, func(t *testing.T) { checkSettings(t, load(t, "../examples/"+name+".yaml"), sinks) })
 	}
 }
 
 func TestOverlaysSettings(t *testing.T) {
 	for _, name := range []string{"base", "local", "production"} {
-		t.Run(name, func(t *testing.T) { checkSettings(t, load(t, built(t, name))) })
+		t.Run(name, func(t *testing.T) { checkSettings(t, load(t, built(t, name)), 1) })
 	}
 }
 
-// checkSettings requires one sink, whose variables draw no error or warning,
+// checkSettings requires so many sinks, whose variables draw no error or warning,
 // and that all containers send their spans to the same place.
-func checkSettings(t *testing.T, m manifest) {
+func checkSettings(t *testing.T, m manifest, wantSinks int) {
 	t.Helper()
 	const tracing = "OTEL_EXPORTER_OTLP_ENDPOINT"
 	sinks, endpoints := 0, map[string]bool{}
@@ -54,8 +54,8 @@ func checkSettings(t *testing.T, m manifest) {
 			t.Errorf("the settings drew a warning: %s", &said)
 		}
 	}
-	if sinks != 1 || len(endpoints) != 1 {
-		t.Errorf("%d sinks and trace endpoints %v, want one of each", sinks, endpoints)
+	if sinks != wantSinks || len(endpoints) != 1 {
+		t.Errorf("%d sinks and trace endpoints %v, want %d and one", sinks, endpoints, wantSinks)
 	}
 }
 

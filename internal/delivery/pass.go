@@ -93,7 +93,7 @@ func (p *pass) routeOf(it *otlp.Item) (r *route.Route) {
 	if p.message.Topic != "" {
 		r = p.routes.To(route.Key{Topic: p.message.Topic, Signal: it.Signal})
 	} else {
-		r = p.routes.For(it, p.header)
+		r = p.unlessLooping(p.routes.For(it, p.header))
 	}
 	if r.Unopened() {
 		p.open(r)

@@ -170,9 +170,11 @@ func (p *Payload) scanRecord(s Signal, record []byte, strict bool) reading {
 
 // hasMetricData reports whether a well-formed metric record has a gauge, a sum or the like.
 func hasMetricData(record []byte) bool {
+	m := Shapes[Metrics].Record
+	data := m.Field("gauge").Rivals
 	for len(record) > 0 {
 		tag, _, n := wire.ConsumeField(record)
-		if f := Shapes[Metrics].Record.Lookup(tag); f != nil && Origins[Metrics][f.Index].Part == PartItem && Origins[Metrics][f.Index].Field.Bit&MetricData != 0 {
+		if f := m.Lookup(tag); f != nil && f.Bit&data != 0 {
 			return true
 		}
 		record = record[n:]

@@ -30,6 +30,9 @@ type Config struct {
 	// OwnSpans counts the traces topic among the topics even if another signal
 	// is pinned, since the process writes its own spans there.
 	OwnSpans bool
+	// OtherCluster says that messages come from another cluster than the one that is
+	// written to, so that a topic there and one here may have the same name.
+	OtherCluster bool
 }
 
 // Set returns the topics of a sink that writes only the given signal, or all if it is Auto.

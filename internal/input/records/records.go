@@ -38,10 +38,11 @@ func (d *decoder) Decode(p *otlp.Payload, doc input.Document) *otlp.Error {
 		return d.json.ReadRecords(p, value)
 	}
 	if framed {
-		var ok bool
-		if value, ok = skipMessageIndexes(value); !ok {
+		record, ok := skipMessageIndexes(value)
+		if !ok {
 			return badPrefix()
 		}
+		value = record
 	}
 	return p.AddRecord(value)
 }

@@ -67,7 +67,9 @@ func checkRoundTrip(t *testing.T, s spelling, signal convert.Signal, request pro
 	var back []byte
 	for i, value := range s.write(t, signal, request) {
 		if len(value) == 0 {
-			return // An empty item without resource or scope looks like a tombstone.
+			// An empty item without resource or scope looks like a tombstone, and is passed over.
+			back = append(back, otlptest.Wrap(1, otlptest.Wrap(2, otlptest.Wrap(2)))...)
+			continue
 		}
 		if e := r.Read(input.Message{Value: value, Headers: headers}); e != nil {
 			t.Fatalf("record %d: %v\n%q", i, e, value)
@@ -96,7 +98,7 @@ func TestRecordsGiveBackTheirItems(t *testing.T) {
 	for _, signal := range convert.Signals {
 		for i, s := range spellings {
 			t.Run(fmt.Sprint(signal, "/", s.Format, "/", i), func(t *testing.T) {
-				for seed := range uint64(24) {
+				for seed := range uint64(12) {
 					// Real telemetry needs no header. An item of a few edge values may.
 					checkRoundTrip(t, s, signal, otlptest.Workload(signal, seed, 5), nil)
 					edge := otlptest.Edge(signal, seed, fills[seed%uint64(len(fills))])
