@@ -57,10 +57,17 @@ func (p *pass) payload() {
 	opened.Close() // This is not deferred, since its state is unknown after a panic.
 }
 
+// oddID keeps an item out of a batch, where it would cost the reader all the others.
+var oddID = ledger.Rejection{
+	Reason: otlp.ReasonMalformed,
+	Text:   "an item has a trace or span ID of the wrong length, for which readers of OTLP would refuse its whole batch",
+}
+
 func (p *pass) writeItems(opened *conversion.Conversion) {
 	found := opened.Findings()
 	p.NoteFindings(found)
 	p.skipReplayed(found)
+	checksIDs := found.HasOddIDs && p.writer.cfg.Output.Layout.Packed
 	for it := range opened.Items() {
 		for e, ok := p.Next(it.Extent); ok; e, ok = p.Next(it.Extent) {
 			if it.Resource.Serial != p.routeResource {
@@ -70,6 +77,8 @@ func (p *pass) writeItems(opened *conversion.Conversion) {
 			}
 			if refusal := p.route.Refusal; refusal != nil {
 				p.setAside(it.Part(e), ledger.Rejection{Reason: refusal.Reason, Text: refusal.Cause}, p.route.Key)
+			} else if checksIDs && it.HasOddID() {
+				p.setAside(it.Part(e), oddID, p.route.Key)
 			} else if p.route.Err != nil {
 				p.Fail(otlp.Set{e}, p.route.Err)
 			} else {

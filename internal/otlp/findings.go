@@ -21,6 +21,8 @@ const (
 type Findings struct {
 	// Repairs counts the values that were not as OTLP prescribes and were read all the same.
 	Repairs int
+	// HasOddIDs says that an ID of the wrong length could not be repaired.
+	HasOddIDs bool
 	// Unknown counts the fields that were left out.
 	Unknown int
 	// UnknownFields describes the first few different ones.

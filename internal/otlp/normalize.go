@@ -185,6 +185,7 @@ func (n *normalizer) value(dst []byte, f *Field, value []byte, from int) []byte 
 			}
 			return wire.AppendBytes(dst, f.Tag, id[:f.IDLength])
 		}
+		n.payload.HasOddIDs = n.payload.HasOddIDs || isOddID(f, value)
 	}
 	if len(dst)+len(value) > n.limit {
 		n.overflowed = true

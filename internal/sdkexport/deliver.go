@@ -14,6 +14,7 @@ import (
 	"github.com/otelsink/otelsink/internal/delivery"
 	"github.com/otelsink/otelsink/internal/kafka"
 	"github.com/otelsink/otelsink/internal/ledger"
+	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/registry"
 )
 
@@ -64,6 +65,8 @@ func describeDropped(r *ledger.Rejection, tooLarge int, e *Encoder) error {
 	switch {
 	case r == nil:
 		return nil
+	case r.Reason == otlp.ReasonMalformed:
+		return fmt.Errorf("%w items: %s", ErrDropped, r.Text)
 	case tooLarge == 0:
 		return fmt.Errorf("%w the whole export: %s", ErrDropped, r.Text)
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/otelsink/otelsink/internal/output"
 	"github.com/otelsink/otelsink/internal/testkit/otlptest"
 	"github.com/otelsink/otelsink/internal/testkit/sinktest"
@@ -32,6 +34,19 @@ func keyed(t *testing.T, signal convert.Signal, opts ...exporter.Option) (x expo
 	return x
 }
 
+// sortBatches replaces each value with its sorted items, since the official exporters
+// write resources in no fixed order.
+func sortBatches(t *testing.T, signal convert.Signal, records []*kgo.Record) {
+	t.Helper()
+	for _, rec := range records {
+		must(t, otlptest.CheckBatch(signal, convert.FormatJSON, rec.Value))
+		leaves, err := otlptest.Leaves(signal, rec.Value)
+		must(t, err)
+		slices.Sort(leaves)
+		rec.Value = []byte(strings.Join(leaves, "\n"))
+	}
+}
+
 func TestBatchesAndKeysEqualTheSinks(t *testing.T) {
 	data := edges(t)
 	for _, signal := range convert.Signals {
@@ -52,12 +67,12 @@ func TestBatchesAndKeysEqualTheSinks(t *testing.T) {
 					topic := rig.Topic(signal) + "-direct"
 					x := keyed(t, signal, append(opts, exporter.WithBrokers(rig.Brokers...), exporter.WithTopic(topic), exporter.WithKey(exporter.Key(key)))...)
 					must(t, x.export(rig.Ctx, signal, data))
-					records := rig.Read(topic)
-					if len(records) == 0 || !slices.Equal(contents(records), contents(rig.Read(rig.Topic(signal)))) {
-						t.Fatalf("the %d records differ from the sink's", len(records))
-					}
+					got, want := rig.Read(topic), rig.Read(rig.Topic(signal))
 					if layout == "batch" {
-						must(t, otlptest.CheckBatch(signal, convert.FormatJSON, records[0].Value))
+						sortBatches(t, signal, append(got, want...))
+					}
+					if len(got) == 0 || !slices.Equal(contents(got), contents(want)) {
+						t.Fatalf("the %d records differ from the sink's %d", len(got), len(want))
 					}
 				})
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -107,7 +108,9 @@ func TestBatchesHoldTheSameItems(t *testing.T) {
 				leaves, err := otlptest.Leaves(signal, letter.Value)
 				must(t, err)
 				got = append(got, leaves...)
-				if reason := sinktest.Header(letter, "otelsink.reason"); reason != "item_too_large" || limit > 100_000 {
+				reason := sinktest.Header(letter, "otelsink.reason")
+				tooLarge := reason == "item_too_large" && limit < 100_000
+				if !tooLarge && !strings.Contains(sinktest.Header(letter, "otelsink.error"), "ID of the wrong length") {
 					t.Errorf("a dead letter for the reason %q", reason)
 				}
 			}

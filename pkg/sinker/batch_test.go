@@ -125,6 +125,23 @@ func TestBatchSetsAnOversizeItemAside(t *testing.T) {
 	})
 }
 
+func TestBatchLeavesOutIDsThatReadersRefuse(t *testing.T) {
+	inPlainFormats(t, func(t *testing.T, format convert.Format) {
+		const traceID, spanID, shortID = "5b8efff798038103d269b633813fc60c", "eee19b7ec3c1b174", "AQIDBA=="
+		linked := `{"traceId":"` + traceID + `","links":[{"spanId":"` + shortID + `"}]}`
+		rig := sinktest.New(t)
+		rig.Start(batched(rig, format)).Dial().Deliver(payload("Spans", span(traceID, shortID), span(traceID, spanID), linked))
+		for topic, want := range map[string]int{rig.Topic(convert.Traces): 1, rig.DeadLetterTopic(): 2} {
+			leaves, err := otlptest.Leaves(convert.Traces, only(t, rig.Read(topic)).Value)
+			must(t, err)
+			if len(leaves) != want || strings.Contains(leaves[0], shortID) != (want == 2) {
+				t.Errorf("%s holds %q", topic, leaves)
+			}
+		}
+		wantReasons(t, rig, map[string]int{"malformed": 1})
+	})
+}
+
 func TestBatchUnderAnUnreadableLimit(t *testing.T) {
 	inPlainFormats(t, func(t *testing.T, format convert.Format) {
 		rig := sinktest.NewFake(t)
