@@ -18,7 +18,7 @@ const module = "github.com/otelsink/otelsink/"
 // folder, list it below everything that it imports.
 var layers = [][]string{
 	{"proto", "manifests"},
-	{"internal/wire", "internal/header", "internal/budget", "internal/terminal", "internal/schema"},
+	{"internal/wire", "internal/header", "internal/budget", "internal/terminal", "internal/schema", "internal/sidecar"},
 	{"internal/jsontext"},
 	{"internal/otlp"},
 	{"internal/input"},
@@ -28,8 +28,8 @@ var layers = [][]string{
 	{"internal/kafka", "internal/registry"},
 	{"internal/route", "internal/ledger", "internal/deadletter", "internal/auth"},
 	{"internal/delivery"},
-	{"internal/sdkexport", "internal/telemetry", "internal/replay", "internal/check", "internal/tail"},
-	{"internal/config"},
+	{"internal/sdkexport", "internal/replay", "internal/check", "internal/tail", "internal/source"},
+	{"internal/config", "internal/telemetry"},
 	{"internal/app", "internal/gen"},
 	{"pkg"},
 	{"internal/testkit"},

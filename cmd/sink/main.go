@@ -27,6 +27,8 @@ const (
 type cli struct {
 	Serve serveCommand `cmd:"" default:"1" help:"Serve Numaflow's sink socket until SIGTERM. This is the default."`
 
+	Source sourceCommand `cmd:"" help:"Receive OTLP and serve Numaflow's source socket until SIGTERM. This is the default in a udsource container."`
+
 	Check checkCommand `cmd:"" help:"Try the settings against Kafka and the schema registry, and change nothing."`
 
 	Tail tailCommand `cmd:"" help:"Print the items in the sink's topics, decoded. By default it follows new records."`
@@ -42,6 +44,7 @@ type command interface {
 func (c *cli) commands() map[string]command {
 	return map[string]command{
 		"serve":                &c.Serve,
+		"source":               &c.Source,
 		"check":                &c.Check,
 		"tail":                 &c.Tail,
 		"dead-letters list":    &c.DeadLetters.List,
@@ -82,6 +85,9 @@ func run(ctx context.Context, args []string, p process) (status int) {
 		return exitUsage
 	}
 	p.environ = environ
+	if name == "serve" && config.Getenv(environ)("NUMAFLOW_UD_CONTAINER_TYPE") == "udsource" {
+		name = "source"
+	}
 	err = c.commands()[name].run(ctx, p)
 	switch {
 	case err == nil:

@@ -152,6 +152,8 @@ func TestEveryProblemAtOnce(t *testing.T) {
 		args = append(args, "--"+f.name+"={wrong}")
 	}
 	_, err := load(t, nil, args...)
+	_, sourceErr := LoadSource(parse(t, nil, args...), nil)
+	err = errors.Join(err, sourceErr)
 	for _, f := range allSettings() {
 		if !free.MatchString(f.name) && (err == nil || !strings.Contains(err.Error(), variable(f.name)+" (")) {
 			t.Errorf("no problem reported for %s in:\n%v", f.name, err)

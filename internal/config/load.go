@@ -14,11 +14,14 @@ import (
 	"strings"
 
 	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/source"
 )
 
 // Config is what the settings come to.
 type Config struct {
 	delivery.Config
+	// Source is filled in by LoadSource alone.
+	Source source.Config
 	// ContainerType is the role that Numaflow gives the container.
 	ContainerType string
 	SocketDir     string
@@ -30,12 +33,16 @@ type Config struct {
 // NUMAFLOW_* variables. The error is a [Problems], which lists them all. It reads
 // the files that settings name, and does not touch the network.
 func Load(environ []string, log *slog.Logger) (Config, error) {
-	c := &checker{env: variables(environ)}
+	return load(variables(environ), log, sinkGroups())
+}
+
+func load(env map[string]string, log *slog.Logger, groups []group) (Config, error) {
+	c := &checker{env: env}
 	var cfg Config
-	cfg.Logger, cfg.ContainerType, cfg.MemoryLimit = log, c.env["NUMAFLOW_UD_CONTAINER_TYPE"], MemoryLimit(Getenv(environ))
+	cfg.Logger, cfg.ContainerType, cfg.MemoryLimit = log, c.env["NUMAFLOW_UD_CONTAINER_TYPE"], MemoryLimit(func(name string) string { return env[name] })
 	monoVertex := c.env["NUMAFLOW_MONO_VERTEX_NAME"]
 	cfg.Origin = path.Join(cmp.Or(monoVertex, c.env["NUMAFLOW_PIPELINE_NAME"]), cmp.Or(monoVertex, c.env["NUMAFLOW_VERTEX_NAME"]), c.env["NUMAFLOW_POD"])
-	for _, g := range declarations() {
+	for _, g := range groups {
 		for _, s := range g.settings {
 			if v := c.valueOf(s); v.text != "" && s.read != nil {
 				s.read(v, &cfg)

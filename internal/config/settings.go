@@ -51,7 +51,20 @@ var (
 	layoutNames = names(output.Layouts, func(l *output.Layout) string { return l.Name })
 )
 
-func declarations() []group {
+var processGroup = group{"Process", []setting{
+	{name: "socket-dir", placeholder: "DIR", initial: "/var/run/numaflow", help: "Folder of the socket and server-info file that Numaflow looks for.",
+		read: func(v value, c *Config) { c.SocketDir = v.text }},
+	{name: "metrics-addr", placeholder: "ADDR", initial: ":9464",
+		help: "Address of the Prometheus endpoint /metrics, or off. The source's default is :9465. A port that is taken is logged, and stops nothing.",
+		read: func(v value, c *Config) { c.MetricsAddr = v.listenAddress() }},
+	{name: "log-level", placeholder: "LEVEL", initial: "info", choices: []string{"debug", "info", "warn", "error"}, help: "Least severe level that is logged."},
+	{name: "log-format", placeholder: "FORMAT", initial: "json", choices: []string{"json", "text"}, help: "Format of the log lines on standard error."},
+}, nil}
+
+// declarations returns every setting.
+func declarations() []group { return append(sinkGroups(), sourceGroup) }
+
+func sinkGroups() []group {
 	return []group{
 		{"Kafka", []setting{
 			{name: "brokers", placeholder: "HOST:PORT", list: true, help: "Seed brokers, comma-separated. Required.",
@@ -159,15 +172,7 @@ func declarations() []group {
 				read: func(v value, c *Config) { c.MaxBufferedBytes = v.size(1 << 40) }},
 		}, nil},
 
-		{"Process", []setting{
-			{name: "socket-dir", placeholder: "DIR", initial: "/var/run/numaflow", help: "Folder of the socket and server-info file that Numaflow looks for.",
-				read: func(v value, c *Config) { c.SocketDir = v.text }},
-			{name: "metrics-addr", placeholder: "ADDR", initial: ":9464",
-				help: "Address of the Prometheus endpoint /metrics, or off. A port that is taken is logged and does not stop the sink.",
-				read: func(v value, c *Config) { c.MetricsAddr = v.listenAddress() }},
-			{name: "log-level", placeholder: "LEVEL", initial: "info", choices: []string{"debug", "info", "warn", "error"}, help: "Least severe level that is logged."},
-			{name: "log-format", placeholder: "FORMAT", initial: "json", choices: []string{"json", "text"}, help: "Format of the log lines on standard error."},
-		}, nil},
+		processGroup,
 	}
 }
 

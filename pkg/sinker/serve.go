@@ -5,12 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"net"
-	"os"
-	"path/filepath"
 	"runtime/debug"
-	"time"
 
 	sinkpb "github.com/numaproj/numaflow-go/pkg/apis/proto/sink/v1"
 	"github.com/numaproj/numaflow-go/pkg/info"
@@ -19,14 +14,14 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/otelsink/otelsink/internal/sidecar"
 )
 
 const (
-	maxMessageBytes = 64 << 20 // fixed in Numaflow
 	// windowBytes is how far Numaflow may send ahead of the sink on one stream.
 	windowBytes     = 2 << 20
 	readBufferBytes = 256 << 10
-	drainTimeout    = 15 * time.Second
 )
 
 var filePrefixes = map[string]string{sinksdk.UDContainerFallbackSink: "fb-", sinksdk.UDContainerOnSuccessSink: "ons-"}
@@ -40,12 +35,12 @@ var filePrefixes = map[string]string{sinksdk.UDContainerFallbackSink: "fb-", sin
 // maps for each message, which costs more than converting a small one.
 func (s *Sinker) Serve(ctx context.Context) error {
 	socketDir, prefix := s.cfg.SocketDir, filePrefixes[s.cfg.ContainerType]
-	listener, err := listen(filepath.Join(socketDir, prefix+"sink.sock"), filepath.Join(socketDir, prefix+"sinker-server-info"))
+	listener, err := sidecar.Listen(socketDir, prefix+"sink.sock", prefix+"sinker-server-info", info.Sinker)
 	if err != nil {
-		return fmt.Errorf("cannot serve in %q (SOCKET_DIR): %w", socketDir, err)
+		return err
 	}
 	server := grpc.NewServer(
-		grpc.MaxRecvMsgSize(maxMessageBytes), grpc.MaxSendMsgSize(maxMessageBytes),
+		grpc.MaxRecvMsgSize(sidecar.MaxMessageBytes), grpc.MaxSendMsgSize(sidecar.MaxMessageBytes),
 		grpc.StaticStreamWindowSize(windowBytes), grpc.StaticConnWindowSize(4*windowBytes),
 		grpc.ReadBufferSize(readBufferBytes), grpc.ForceServerCodecV2(newCodec()), grpc.WaitForHandlers(true),
 	)
@@ -62,23 +57,9 @@ func (s *Sinker) Serve(ctx context.Context) error {
 	if ctx.Err() == nil {
 		err = fmt.Errorf("the server stopped: %w", context.Cause(running))
 	}
-	force := time.AfterFunc(drainTimeout, server.Stop)
-	defer force.Stop()
-	server.GracefulStop()
+	sidecar.Drain(server)
 	<-served
 	return err
-}
-
-func listen(socket, infoFile string) (net.Listener, error) {
-	serverInfo := info.GetDefaultServerInfo()
-	serverInfo.MinimumNumaflowVersion = info.MinimumNumaflowVersion[info.Sinker]
-	if err := info.Write(serverInfo, info.WithServerInfoFilePath(infoFile)); err != nil {
-		return nil, err
-	}
-	if err := os.Remove(socket); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return net.Listen("unix", socket)
 }
 
 type service struct {
