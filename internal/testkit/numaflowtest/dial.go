@@ -1,5 +1,5 @@
-// Package numaflowtest plays Numaflow's side of the user-defined sink
-// protocol, for tests, benchmarks and local development.
+// Package numaflowtest plays Numaflow's side of the user-defined sink and source
+// protocols, for tests, benchmarks and local development.
 //
 // It is a stand-in that follows Numaflow v1.8.3: the replies that make Numaflow
 // exit are errors that wrap [ErrFatal]. It polls faster than Numaflow does, and

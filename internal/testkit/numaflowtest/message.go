@@ -6,6 +6,7 @@ import (
 
 	commonpb "github.com/numaproj/numaflow-go/pkg/apis/proto/common"
 	sinkpb "github.com/numaproj/numaflow-go/pkg/apis/proto/sink/v1"
+	sourcepb "github.com/numaproj/numaflow-go/pkg/apis/proto/source/v1"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
@@ -23,6 +24,8 @@ type Message struct {
 	// SysMetadata maps group and key to a value. The client sets the group
 	// "sink", which holds retry_count.
 	SysMetadata map[string]map[string][]byte
+	// Offset is set on a message that was read from a [Source].
+	Offset *sourcepb.Offset
 }
 
 // Fits reports whether the message, with its ID, headers and metadata, is

@@ -38,7 +38,7 @@ func (r *Rig) Exec(binary string, environ ...string) *Process {
 	r.t.Helper()
 	running, stopped := context.WithCancelCause(r.Ctx)
 	p := &Process{
-		Sink:   Sink{SocketDir: r.socketDir(), rig: r, running: running},
+		Sink:   Sink{SocketDir: SocketDir(r.t), rig: r, running: running},
 		cmd:    exec.CommandContext(r.Ctx, binary),
 		exited: make(chan struct{}),
 	}

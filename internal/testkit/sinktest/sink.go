@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -71,7 +70,7 @@ type Sink struct {
 // Start serves a sink in this process. The test fails if it stops by itself.
 func (r *Rig) Start(cfg Config) *Sink {
 	r.t.Helper()
-	dir := r.socketDir()
+	dir := SocketDir(r.t)
 	cfg.Set("SOCKET_DIR", dir)
 	sink, err := sinker.New(cfg.Config)
 	r.must(err, "making the sink")
@@ -92,15 +91,6 @@ func (r *Rig) Start(cfg Config) *Sink {
 	})
 	opts := numaflowtest.Options{ContainerType: cfg.Get("NUMAFLOW_UD_CONTAINER_TYPE"), HasFallback: cfg.Get("ON_INVALID") == "fallback"}
 	return &Sink{SocketDir: dir, Options: opts, rig: r, running: running}
-}
-
-// socketDir avoids t.TempDir, whose paths can be too long for a socket.
-func (r *Rig) socketDir() string {
-	r.t.Helper()
-	dir, err := os.MkdirTemp("", "sink")
-	r.must(err, "making the socket's folder")
-	r.t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return dir
 }
 
 // Stream is one of Numaflow's streams to a sink.
