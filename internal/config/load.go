@@ -33,10 +33,10 @@ type Config struct {
 // NUMAFLOW_* variables. The error is a [Problems], which lists them all. It reads
 // the files that settings name, and does not touch the network.
 func Load(environ []string, log *slog.Logger) (Config, error) {
-	return load(variables(environ), log, sinkGroups())
+	return loadGroups(variables(environ), log, sinkGroups())
 }
 
-func load(env map[string]string, log *slog.Logger, groups []group) (Config, error) {
+func loadGroups(env map[string]string, log *slog.Logger, groups []group) (Config, error) {
 	c := &checker{env: env}
 	var cfg Config
 	cfg.Logger, cfg.ContainerType, cfg.MemoryLimit = log, c.env["NUMAFLOW_UD_CONTAINER_TYPE"], MemoryLimit(func(name string) string { return env[name] })

@@ -32,7 +32,7 @@ const sourceMetricsAddr = ":9465"
 func LoadSource(environ []string, log *slog.Logger) (Config, error) {
 	env := variables(environ)
 	env[variable("metrics-addr")] = cmp.Or(env[variable("metrics-addr")], sourceMetricsAddr)
-	cfg, err := load(env, log, []group{sourceGroup, processGroup})
+	cfg, err := loadGroups(env, log, []group{sourceGroup, processGroup})
 	replica, _ := strconv.ParseInt(env["NUMAFLOW_REPLICA"], 10, 32)
 	s := &cfg.Source
 	s.SocketDir, s.MemoryLimit, s.Replica, s.Logger = cfg.SocketDir, cfg.MemoryLimit, int32(replica), log
