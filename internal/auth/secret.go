@@ -1,6 +1,6 @@
 // Package auth turns credentials into options for the Kafka and registry
-// clients. Files are read at each use, so a rotated one needs no restart, and
-// no error holds a secret.
+// clients, and checks those of the source's senders. A rotated file needs no
+// restart, and no error holds a secret.
 package auth
 
 import (
@@ -9,6 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // A File is a path and the setting that gave it, which errors name.
@@ -28,12 +31,17 @@ func (f File) errorf(format string, args ...any) error {
 	return &FileError{f.Setting, fmt.Errorf(format, args...)}
 }
 
+// read returns the file's text, decoded as its byte order mark says if it has one.
 func (f File) read() ([]byte, error) {
 	content, err := os.ReadFile(f.Path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, f.errorf("cannot read the file: %v", failure.Err)
 	}
-	return content, err
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, f.errorf("cannot read the file: %v", err)
+	}
+	return content, nil
 }
 
 // A Secret is given directly or, if File has a path, in that file.

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -28,7 +29,7 @@ func (t TLS) Given() bool { return t.CA.Path != "" || t.Cert.Path != "" || t.Key
 func (t TLS) Load() (*tls.Config, error) {
 	cfg := &tls.Config{MinVersion: tls.VersionTLS12}
 	if t.CA.Path != "" {
-		bundle, err := t.CA.read()
+		bundle, err := t.CA.readPEM()
 		if err != nil {
 			return nil, err
 		}
@@ -39,11 +40,11 @@ func (t TLS) Load() (*tls.Config, error) {
 	if t.Cert.Path == "" {
 		return cfg, nil
 	}
-	cert, err := t.Cert.read()
+	cert, err := t.Cert.readPEM()
 	if err != nil {
 		return nil, err
 	}
-	key, err := t.Key.read()
+	key, err := t.Key.readPEM()
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +54,16 @@ func (t TLS) Load() (*tls.Config, error) {
 	}
 	cfg.Certificates = []tls.Certificate{pair}
 	return cfg, nil
+}
+
+// readPEM refuses a file that is cut short. The standard library would take the
+// certificates before the cut for the whole chain or bundle.
+func (f File) readPEM() ([]byte, error) {
+	content, err := f.read()
+	if bytes.Count(content, []byte("-----BEGIN ")) > bytes.Count(content, []byte("-----END ")) {
+		return nil, f.errorf("the file ends in the middle of a PEM block")
+	}
+	return content, err
 }
 
 // Dialer returns a function for kgo.Dialer that connects with the files as they

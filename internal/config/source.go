@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"strconv"
 
@@ -21,9 +22,32 @@ var sourceGroup = group{"Source", []setting{
 		help: "Largest request as it is sent, up to 63MiB. The default is a sixteenth of the container's memory limit.",
 		read: func(v value, c *Config) { c.Source.MaxRequestBytes = int(v.size(source.LargestRequest)) }},
 	{name: "otlp-max-message-bytes", placeholder: "SIZE",
-		help: "Largest message, with its headers; a larger request is cut. The default is 960KiB in a Pipeline, and no limit in a MonoVertex.",
+		help: "Largest message, with its headers, from 4KiB up; a larger request is cut. The default is 960KiB in a Pipeline, and no limit in a MonoVertex.",
 		read: func(v value, c *Config) { c.Source.MaxMessageBytes = int(v.size(source.LargestRequest)) }},
-}, nil}
+	{name: "otlp-tls-cert-file", placeholder: "FILE", help: "PEM certificate of the source, with its chain. It turns TLS on for both addresses."},
+	{name: "otlp-tls-key-file", placeholder: "FILE", help: "Unencrypted PEM key of that certificate."},
+	{name: "otlp-tls-ca-file", placeholder: "FILE", help: "PEM certificates of CAs, for mutual TLS: a sender must show a certificate that one of them has signed."},
+	{name: "otlp-token", placeholder: "SECRET", help: "Bearer token that senders must give."},
+	{name: "otlp-token-file", placeholder: "FILE", help: "File that holds that token."},
+	{name: "otlp-tokens-file", placeholder: "FILE",
+		help: "File with a NAME=TOKEN on each line. A sender must give one of the tokens, and its name becomes the header " + tenantHeader + "."},
+}, checkSource}
+
+// leastMessageBytes leaves room for an item beside a request's usual headers.
+const leastMessageBytes = 4 << 10
+
+func checkSource(c *checker, cfg *Config) {
+	s := &cfg.Source
+	if s.GRPCAddr == "" && s.HTTPAddr == "" {
+		c.fail("otlp-http-addr", "%s is off too, so nothing could be received; give one of them an address", variable("otlp-grpc-addr"))
+	}
+	if s.MaxMessageBytes > 0 && s.MaxMessageBytes < leastMessageBytes {
+		c.value("otlp-max-message-bytes").reject(fmt.Sprintf("at least %dKiB, since a message holds its headers too", leastMessageBytes>>10))
+	}
+	log := cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	s.TLS = c.sourceTLS(log)
+	s.Guard = c.sourceGuard(log)
+}
 
 // sourceMetricsAddr differs from the sink's, since the two share a pod.
 const sourceMetricsAddr = ":9465"
