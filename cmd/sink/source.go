@@ -5,7 +5,6 @@ import (
 
 	"github.com/otelsink/otelsink/internal/app"
 	"github.com/otelsink/otelsink/internal/config"
-	"github.com/otelsink/otelsink/internal/source"
 )
 
 type sourceCommand struct{}
@@ -17,12 +16,7 @@ func (*sourceCommand) run(ctx context.Context, p process) error {
 		return err
 	}
 	app.TuneRuntime(config.Getenv(p.environ))
-	receiver, err := source.New(cfg.Source)
-	if err == nil {
-		grpc, http := receiver.Addrs()
-		log.Info("source starting", "version", config.Version(), "grpc_addr", grpc, "http_addr", http, "socket_dir", cfg.SocketDir)
-		err = receiver.Run(ctx)
-	}
+	err = app.RunSource(ctx, cfg)
 	if err != nil {
 		log.Error("source failed", "error", err)
 		return errReported

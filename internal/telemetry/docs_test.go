@@ -12,4 +12,8 @@ func TestDocsTables(t *testing.T) {
 	m.Watch(nil)
 	m.WatchDeadLetters(nil)
 	doctest.Generated(t, "../../docs/operate.md", "internal/telemetry/metrics.go", "\n"+m.Table()+"\n")
+
+	ofSource := telemetry.NewSourceMetrics(nil)
+	ofSource.Watch(nil)
+	doctest.Generated(t, "../../docs/operate.md", "internal/telemetry/source.go", "\n"+ofSource.Table()+"\n")
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/otelsink/otelsink/internal/delivery"
 	"github.com/otelsink/otelsink/internal/ledger"
@@ -30,8 +29,7 @@ var outcomeNames = [...]string{"written", "dead_lettered", "dropped", "fallback"
 // values, and every series exists from the start, so that a first event shows
 // as an increase.
 type Metrics struct {
-	Registry *prometheus.Registry
-	table    strings.Builder
+	catalog
 
 	messages              [len(outcomeNames)]prometheus.Counter
 	records, items, bytes map[otlp.Signal]prometheus.Counter
@@ -44,8 +42,7 @@ type Metrics struct {
 
 // NewMetrics declares the metrics.
 func NewMetrics(version string) *Metrics {
-	m := &Metrics{Registry: prometheus.NewRegistry()}
-	m.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m := &Metrics{catalog: newCatalog()}
 
 	messages := counters(m, "messages_total", "outcome", outcomeNames[:],
 		"Answers given to Numaflow. A message counts as dead_lettered or dropped if any part of it was, and as failed on each try that fails.")
@@ -62,15 +59,12 @@ func NewMetrics(version string) *Metrics {
 	m.retries = m.counter("retries_total", "Messages that Numaflow sent again after a Failure.")
 	m.uncertain = m.counter("uncertain_records_total", "Records that may be in Kafka twice, because the outcome of a write could not be learned.")
 
-	latency := m.declare("ack_latency_seconds", "histogram", "", "Time from a message's arrival to Kafka's last acknowledgement, for tries that succeed.")
-	m.latency = prometheus.NewHistogram(prometheus.HistogramOpts{
-		Name: latency.Name, Help: latency.Help, Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30},
-	})
+	m.latency = m.histogram("ack_latency_seconds", "Time from a message's arrival to Kafka's last acknowledgement, for tries that succeed.")
 	m.lastSuccess = prometheus.NewGauge(prometheus.GaugeOpts(m.declare("last_success_timestamp_seconds", "gauge", "",
 		"Unix time of the last batch in which a message succeeded on Kafka's acknowledgement; 0 before the first.")))
 	info := prometheus.NewGaugeVec(prometheus.GaugeOpts(m.declare("build_info", "gauge", "`version`", "Always 1.")), []string{"version"})
 	info.WithLabelValues(version).Set(1)
-	m.Registry.MustRegister(m.latency, m.lastSuccess, info)
+	m.Registry.MustRegister(m.lastSuccess, info)
 	return m
 }
 
@@ -84,33 +78,7 @@ func (m *Metrics) Watch(s *delivery.Writer) {
 
 // WatchDeadLetters adds the outcome of the latest probe of the dead-letter topic.
 func (m *Metrics) WatchDeadLetters(writable func() bool) {
-	m.gauge("dead_letters_writable", "1 if the latest probe found that dead letters can be written, else 0. Absent if ON_INVALID is drop.", func() float64 {
-		if writable() {
-			return 1
-		}
-		return 0
-	})
-}
-
-// Table returns the declarations as Markdown, for the docs.
-func (m *Metrics) Table() string {
-	return "| Metric | Type | Labels | Meaning |\n| --- | --- | --- | --- |\n" + m.table.String()
-}
-
-// declare adds a metric to the table in the docs, and returns its name and help.
-func (m *Metrics) declare(name, kind, labels, help string) prometheus.Opts {
-	fmt.Fprintf(&m.table, "| `otelsink_%s` | %s | %s | %s |\n", name, kind, labels, help)
-	return prometheus.Opts{Name: "otelsink_" + name, Help: help}
-}
-
-func (m *Metrics) counter(name, help string) prometheus.Counter {
-	c := prometheus.NewCounter(prometheus.CounterOpts(m.declare(name, "counter", "", help)))
-	m.Registry.MustRegister(c)
-	return c
-}
-
-func (m *Metrics) gauge(name, help string, read func() float64) {
-	m.Registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts(m.declare(name, "gauge", "", help)), read))
+	m.gauge("dead_letters_writable", "1 if the latest probe found that dead letters can be written, else 0. Absent if ON_INVALID is drop.", oneIf(writable))
 }
 
 // counters registers a counter with one label, and returns the series of each value.

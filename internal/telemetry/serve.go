@@ -11,7 +11,7 @@ import (
 
 // Serve serves /metrics on addr until stop is called. A failure to listen is only
 // logged, because one image may run twice in a pod, as sink and fallback.
-func (m *Metrics) Serve(addr string, log *slog.Logger) (stop func()) {
+func (m *catalog) Serve(addr string, log *slog.Logger) (stop func()) {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		log.Warn("metrics are not served; set METRICS_ADDR to a free port", "error", err.Error())
