@@ -67,16 +67,6 @@ func (r *request) deliver(ctx context.Context) *Refusal {
 	return r.source.queue.deliver(ctx, messages, r.source.cfg.Timeout)
 }
 
-// messages returns the request as messages, which take over its body.
-func (r *request) messages(context.Context) ([]message, *Refusal) {
-	if limit := r.source.cfg.MaxMessageBytes; limit > 0 && r.body.Len()+r.headers.Size() > limit {
-		return nil, tooLarge("the request is over %d bytes, the limit (OTLP_MAX_MESSAGE_BYTES)", limit)
-	}
-	whole := message{body: r.body, headers: r.headers}
-	r.body = nil
-	return []message{whole}, nil
-}
-
 // finish gives the request's memory back, and reports its answer.
 func (r *request) finish(refusal *Refusal) {
 	r.body.Free()
