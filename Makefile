@@ -58,6 +58,7 @@ fuzz:
 	go test ./internal/input/jaeger -run '^$$' -fuzz '^FuzzJaeger$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./internal/input/logs -run '^$$' -fuzz '^FuzzLogs$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./internal/input/records -run '^$$' -fuzz '^FuzzRecords$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./internal/source/cut -run '^$$' -fuzz '^FuzzCut$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
 # Measures everything and rewrites the tables in docs. Run it on an idle machine.
 bench:
