@@ -27,25 +27,25 @@ var sample embed.FS
 
 var errTooLarge = errors.New("too large: Numaflow passes at most 64 MiB in one message, so split or compress it")
 
-// A source is one payload, not yet read.
-type source struct {
+// An inputFile is one payload, not yet read.
+type inputFile struct {
 	name string
 	open func() (io.ReadCloser, error)
 }
 
 // inputsOf lists the named files or, if there are none, the sample.
-func inputsOf(files []string, stdin io.Reader) []source {
-	var inputs []source
+func inputsOf(files []string, stdin io.Reader) []inputFile {
+	var inputs []inputFile
 	for _, name := range files {
-		in := source{name, func() (io.ReadCloser, error) { return os.Open(name) }}
+		in := inputFile{name, func() (io.ReadCloser, error) { return os.Open(name) }}
 		if name == "-" {
-			in = source{"standard input", func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }}
+			in = inputFile{"standard input", func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }}
 		}
 		inputs = append(inputs, in)
 	}
 	if len(files) == 0 {
 		for _, signal := range otlp.Signals {
-			inputs = append(inputs, source{"sample " + signal.String(), func() (io.ReadCloser, error) {
+			inputs = append(inputs, inputFile{"sample " + signal.String(), func() (io.ReadCloser, error) {
 				return sample.Open("sample/" + signal.String() + ".json")
 			}})
 		}
@@ -55,7 +55,7 @@ func inputsOf(files []string, stdin io.Reader) []source {
 
 // message reads the input whole. It gives up when ctx ends, since standard input
 // may never do so.
-func (in source) message(ctx context.Context, headers map[string]string) (numaflowtest.Message, error) {
+func (in inputFile) message(ctx context.Context, headers map[string]string) (numaflowtest.Message, error) {
 	m := numaflowtest.Message{ID: newID(), Headers: headers, EventTime: time.Now()}
 	var data []byte
 	done := make(chan error, 1)
@@ -87,7 +87,7 @@ func newID() string { return "sinkdev-" + rand.Text() + "-0" }
 
 // sendAll sends the inputs in order. It goes on past an invalid one, and stops
 // when the sink or Kafka fails.
-func sendAll(ctx context.Context, inputs []source, headers map[string]string, r *rig, out *printer) error {
+func sendAll(ctx context.Context, inputs []inputFile, headers map[string]string, r *rig, out *printer) error {
 	if !out.json {
 		out.services(r)
 	}

@@ -4,20 +4,18 @@ import (
 	"bufio"
 	"bytes"
 	"io"
-	"maps"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
 
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/otelsink/otelsink/internal/config"
-	"github.com/otelsink/otelsink/internal/otlp"
 )
 
 // TestMain lets a test run this binary as sinkdev, to send it real signals.
@@ -48,7 +46,7 @@ func TestListen(t *testing.T) {
 	for _, signal := range []os.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		self, err := os.Executable()
 		check(t, err)
-		cmd := exec.CommandContext(t.Context(), self, "--listen", "127.0.0.1:0", "--json", "--format=schema-registry-protobuf")
+		cmd := exec.CommandContext(t.Context(), self, "--listen", "127.0.0.1:0", "--json", "--format=schema-registry-protobuf", "--otlp-max-request-bytes=1MiB")
 		cmd.Env = []string{"RUN_AS_SINKDEV=1"}
 		stdout, err := cmd.StdoutPipe()
 		check(t, err)
@@ -76,8 +74,15 @@ func TestListen(t *testing.T) {
 		check(t, exporter.Shutdown(t.Context()))
 		landed("from the SDK")
 
-		contains(t, post(t, url+"/v1/metrics", "application/json", []byte("{"), http.StatusBadRequest), `"message"`)
-		contains(t, post(t, url+"/v1/logs", "application/x-protobuf", make([]byte, maxBodyBytes+1), http.StatusRequestEntityTooLarge), "2 MiB")
+		_, rest, _ := strings.Cut(banner, "OTLP/gRPC ")
+		exporter, err = otlptracegrpc.New(t.Context(), otlptracegrpc.WithEndpointURL(strings.Fields(rest)[0]))
+		check(t, err)
+		check(t, exporter.ExportSpans(t.Context(), tracetest.SpanStubs{{Name: "over gRPC"}}.Snapshots()))
+		check(t, exporter.Shutdown(t.Context()))
+		landed("over gRPC")
+
+		post(t, url+"/v1/metrics", "application/json", []byte("{"), http.StatusOK)
+		contains(t, post(t, url+"/v1/logs", "application/x-protobuf", make([]byte, 1<<20+1), http.StatusRequestEntityTooLarge), "OTLP_MAX_REQUEST_BYTES")
 		if reply := post(t, url+"/v1/logs", "application/json", []byte(logsPayload("plain")), http.StatusOK); reply != "{}" {
 			t.Errorf("the reply is %q", reply)
 		}
@@ -87,6 +92,9 @@ func TestListen(t *testing.T) {
 		if records.Scan() {
 			t.Errorf("a record too many: %s", records.Text())
 		}
+		complaints, err := io.ReadAll(stderr)
+		check(t, err)
+		contains(t, string(complaints), "sinkdev: metrics request: ", "refused a request over http")
 		check(t, cmd.Wait())
 	}
 }
@@ -109,16 +117,6 @@ func TestListenAddress(t *testing.T) {
 	}
 	_, stderr := sinkdev(t, 2, "", "a.json", "--listen=127.0.0.1:0")
 	contains(t, stderr, "takes no files")
-}
-
-func TestSourceMessage(t *testing.T) {
-	req := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost/v1/logs", nil)
-	req.Header = http.Header{
-		"Content-Encoding": {"gzip"}, "Authorization": {"secret"}, "Twice": {"1", "2"}, "Accent": {"é"}, "Otel-Signal": {"traces"},
-	}
-	m := sourceMessage(otlp.Logs, req, []byte("\x1f\x8b"))
-	want := map[string]string{"host": "localhost", "content-encoding": "gzip", "twice": "2", "otel-signal": "logs", "X-Numaflow-Id": m.ID}
-	if !maps.Equal(m.Headers, want) || string(m.Value) != "\x1f\x8b" {
-		t.Errorf("got %v with %q", m.Headers, m.Value)
-	}
+	_, stderr = sinkdev(t, 1, "", "--listen=127.0.0.1:0", "--otlp-grpc-addr=0.0.0.0:0")
+	contains(t, stderr, "not a loopback address")
 }

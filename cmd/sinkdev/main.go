@@ -21,7 +21,7 @@ const description = "Runs otelsink locally, with a stand-in for Numaflow, and pr
 type cli struct {
 	Files  []string   `arg:"" optional:"" name:"file" help:"Payloads, one to a file; - is standard input. The default is a built-in sample."`
 	JSON   bool       `name:"json" help:"Print only the records, one JSON line each."`
-	Listen listenFlag `help:"Keep running as an OTLP/HTTP endpoint on loopback. An address may follow; the default is 127.0.0.1:4318."`
+	Listen listenFlag `help:"Keep running as an OTLP endpoint on loopback, for gRPC and HTTP. The address for HTTP may follow; the default is 127.0.0.1:4318."`
 
 	Header map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"A header of each file's message, such as otel-input=logs. Repeat it for more."`
 	Keys   bool              `help:"Show each record's Kafka key too."`
@@ -84,7 +84,7 @@ func (c *cli) run(ctx context.Context, environ []string, std streams, out *print
 		return err
 	}
 	if c.Listen.address != "" {
-		return listen(ctx, c.Listen.address, r, out)
+		return listen(ctx, c.Listen.address, environ, r, out)
 	}
 	return sendAll(ctx, inputsOf(c.Files, std.in), c.Header, r, out)
 }
