@@ -41,9 +41,10 @@ func (svc *numaflowService) encode(m *message) encoded {
 	b = wire.Close(binary.BigEndian.AppendUint64(append(b, svc.process[:]...), m.number), id)
 	b = wire.Close(wire.AppendNumberField(b, tagPartition, uint64(svc.replica)), offset)
 
+	when := m.headers.eventTime(m.arrived)
 	b, eventTime := wire.Open(b, tagEventTime)
-	b = wire.AppendNumberField(b, tagSeconds, uint64(m.arrived.Unix()))
-	b = wire.Close(wire.AppendNumberField(b, tagNanos, uint64(m.arrived.Nanosecond())), eventTime)
+	b = wire.AppendNumberField(b, tagSeconds, uint64(when.Unix()))
+	b = wire.Close(wire.AppendNumberField(b, tagNanos, uint64(when.Nanosecond())), eventTime)
 
 	for _, h := range m.headers {
 		var entry int

@@ -27,11 +27,10 @@ var services = map[otlp.Signal]string{
 }
 
 func (s *Source) grpcServer() *grpc.Server {
-	// A stream's window is what a sender may send before there is room for its request.
-	const streamWindow, connectionWindow, mostStreams = 64 << 10, 4 << 20, 256
+	const connectionWindow, mostStreams = 4 << 20, 256
 	options := []grpc.ServerOption{
 		grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(connectionWindow), grpc.MaxConcurrentStreams(mostStreams),
-		grpc.MaxHeaderListSize(maxHeaderBytes), grpc.ConnectionTimeout(receiveTimeout),
+		grpc.MaxHeaderListSize(maxHeaderBytes), grpc.ConnectionTimeout(s.cfg.ReceiveTimeout),
 		// Senders keep one connection, so they find new replicas only when it ends.
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: 5 * time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
@@ -59,7 +58,8 @@ type rawStream interface {
 func (s *Source) handleGRPC(stream grpc.ServerStream, through door) error {
 	ctx := stream.Context()
 	sent, _ := metadata.FromIncomingContext(ctx)
-	r := request{source: s, headers: headersOf(sent, through), Outcome: Outcome{Protocol: "grpc", Signal: through.signal, Arrived: time.Now()}}
+	host := strings.Join(sent.Get(":authority"), ",")
+	r := request{source: s, headers: headersOf(sent, host, through), Outcome: Outcome{Protocol: "grpc", Signal: through.signal, Arrived: time.Now()}}
 	r.headers.Set("content-type", contentProtobuf)
 	r.headers.Set("content-encoding", "")
 	refusal := r.admit(strings.Join(sent.Get("authorization"), ","))
@@ -78,7 +78,7 @@ func (s *Source) handleGRPC(stream grpc.ServerStream, through door) error {
 }
 
 func (r *request) receiveGRPC(stream rawStream) *Refusal {
-	deadline := time.NewTimer(receiveTimeout)
+	deadline := time.NewTimer(r.source.cfg.ReceiveTimeout)
 	defer deadline.Stop()
 	// A message is a flag for compression, a big-endian length and that many bytes.
 	prefix := make([]byte, 5)

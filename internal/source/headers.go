@@ -1,8 +1,11 @@
 package source
 
 import (
+	"math"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/otelsink/otelsink/internal/input"
 	"github.com/otelsink/otelsink/internal/otlp"
@@ -41,6 +44,21 @@ func (h Headers) Size() (bytes int) {
 	return bytes
 }
 
+// eventTime returns the time that a sender gave, in the header and the milliseconds
+// that Numaflow's HTTP source takes, or else the time of arrival.
+func (h Headers) eventTime(arrived time.Time) time.Time {
+	const latest = math.MaxInt64 / int64(time.Millisecond) // OTLP counts in nanoseconds
+	text := h.Get("x-numaflow-event-time")
+	if text == "" {
+		return arrived
+	}
+	millis, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || millis <= 0 || millis > latest {
+		return arrived
+	}
+	return time.UnixMilli(millis)
+}
+
 // credentialWords are the parts of names under which senders and proxies put secrets.
 var credentialWords = []string{"auth", "cookie", "token", "secret", "passw", "key", "credential", "signature", "session", "jwt", "oidc", "x-honeycomb-team"}
 
@@ -63,13 +81,14 @@ type door struct {
 }
 
 // headersOf returns the headers of a request's message.
-func headersOf(sent map[string][]string, through door) Headers {
-	headers := make(Headers, 0, len(sent)+3)
+func headersOf(sent map[string][]string, host string, through door) Headers {
+	headers := make(Headers, 0, len(sent)+4)
 	for name, values := range sent {
 		lower := strings.ToLower(name)
 		if passesOn(lower) && lower != otlp.SignalHeader && lower != input.FormatHeader {
 			headers = append(headers, Header{lower, strings.ToValidUTF8(strings.Join(values, ","), "\uFFFD")})
 		}
 	}
+	headers.Set("host", strings.ToValidUTF8(host, "\uFFFD"))
 	return append(headers, Header{otlp.SignalHeader, through.signal.String()}, Header{input.FormatHeader, through.input})
 }

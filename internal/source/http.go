@@ -38,8 +38,9 @@ var contentEncodings = []string{"", "identity", "gzip", "x-gzip", "zstd", "defla
 func (s *Source) httpServer() *http.Server {
 	const idleTimeout = 5 * time.Minute
 	return &http.Server{
-		Handler: http.HandlerFunc(s.handleHTTP), TLSConfig: s.cfg.TLS, MaxHeaderBytes: maxHeaderBytes,
-		ReadHeaderTimeout: receiveTimeout, IdleTimeout: idleTimeout, WriteTimeout: 2*receiveTimeout + s.cfg.Timeout,
+		Handler: http.HandlerFunc(s.handleHTTP), TLSConfig: s.cfg.TLS.Clone(), MaxHeaderBytes: maxHeaderBytes,
+		ReadHeaderTimeout: s.cfg.ReceiveTimeout, IdleTimeout: idleTimeout, WriteTimeout: 2*s.cfg.ReceiveTimeout + s.cfg.Timeout,
+		HTTP2:    &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindow, MaxReadFrameSize: blockBytes},
 		ErrorLog: slog.NewLogLogger(s.cfg.Logger.Handler(), slog.LevelDebug),
 	}
 }
@@ -53,11 +54,11 @@ func (s *Source) serveHTTP(server *http.Server) error {
 
 func (s *Source) handleHTTP(w http.ResponseWriter, req *http.Request) {
 	through := paths[req.URL.Path]
-	r := request{source: s, headers: headersOf(req.Header, through), Outcome: Outcome{Protocol: "http", Signal: through.signal, Arrived: time.Now()}}
+	r := request{source: s, headers: headersOf(req.Header, req.Host, through), Outcome: Outcome{Protocol: "http", Signal: through.signal, Arrived: time.Now()}}
 	contentType, _, _ := strings.Cut(strings.ToLower(req.Header.Get("Content-Type")), ";")
 	contentType = strings.TrimSpace(contentType)
 	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(r.Arrived.Add(receiveTimeout)) // both HTTP versions support it
+	_ = control.SetReadDeadline(r.Arrived.Add(s.cfg.ReceiveTimeout)) // both HTTP versions support it
 
 	refusal := checkHTTP(req, through, contentType)
 	if refusal == nil {
@@ -93,8 +94,8 @@ func checkHTTP(req *http.Request, through door, contentType string) *Refusal {
 }
 
 // blockBytes is the size of the buffers that a body is read into, which bounds
-// what a pool's rounding can waste.
-const blockBytes = 32 << 10
+// what a pool's rounding can waste to the overhead that each request is charged.
+const blockBytes = requestOverhead
 
 // receive reads a body of the given length, which is negative if it is not known.
 func (r *request) receive(body io.Reader, length int64) *Refusal {

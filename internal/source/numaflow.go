@@ -52,7 +52,7 @@ func (svc *numaflowService) ReadFn(stream sourcepb.Source_ReadFnServer) error {
 	if err != nil || !first.GetHandshake().GetSot() {
 		return cmp.Or(err, errNoHandshake)
 	}
-	defer svc.queue.attach()()
+	defer svc.queue.attach(readStream)()
 	err = stream.Send(&sourcepb.ReadResponse{Status: &sourcepb.ReadResponse_Status{}, Handshake: &sourcepb.Handshake{Sot: true}})
 	var batch []message
 	for err == nil {
@@ -93,7 +93,7 @@ func (svc *numaflowService) AckFn(stream sourcepb.Source_AckFnServer) error {
 	if err != nil || !first.GetHandshake().GetSot() {
 		return cmp.Or(err, errNoHandshake)
 	}
-	defer svc.queue.failAll(errNoNumaflow)
+	defer svc.queue.attach(ackStream)()
 	success := &sourcepb.AckResponse_Result{Success: &emptypb.Empty{}}
 	err = stream.Send(&sourcepb.AckResponse{Result: success, Handshake: &sourcepb.Handshake{Sot: true}})
 	for err == nil {

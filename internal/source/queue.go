@@ -27,6 +27,14 @@ type waiter struct {
 	answer         chan *Refusal
 }
 
+// A streamKind is one of the two streams that a message needs.
+type streamKind int
+
+const (
+	readStream streamKind = iota
+	ackStream
+)
+
 // A queue holds messages from their arrival until Numaflow has acknowledged them.
 type queue struct {
 	// arrivals has a value while there may be messages to take.
@@ -36,9 +44,10 @@ type queue struct {
 	mu      sync.Mutex
 	waiting []message
 	// taken gives the waiters of the messages that Numaflow has read, by number.
-	taken   map[uint64]*waiter
-	last    uint64
-	readers int
+	taken map[uint64]*waiter
+	last  uint64
+	// streams counts Numaflow's open streams of each kind.
+	streams [2]int
 	closed  bool
 }
 
@@ -63,7 +72,7 @@ func (q *queue) refusalLocked() *Refusal {
 	switch {
 	case q.closed:
 		return errStopping
-	case q.readers == 0:
+	case q.streams[readStream] == 0 || q.streams[ackStream] == 0:
 		return errNoNumaflow
 	}
 	return nil
@@ -182,18 +191,23 @@ func (q *queue) settle(numbers []uint64, refusal *Refusal) {
 	}
 }
 
-// attach notes that Numaflow reads, until detach is called. Once it has stopped,
-// nothing that is waiting would ever be read.
-func (q *queue) attach() (detach func()) {
+// attach notes that Numaflow has opened a stream, until detach is called. Without a
+// read stream nothing that waits would be read, and without an ack stream nothing
+// would be acknowledged either.
+func (q *queue) attach(kind streamKind) (detach func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.readers++
+	q.streams[kind]++
 	return func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		q.readers--
-		if q.readers == 0 {
-			q.failWaiting(errNoNumaflow)
+		q.streams[kind]--
+		refusal := q.refusalLocked()
+		if q.streams[ackStream] == 0 {
+			q.failTaken(refusal)
+		}
+		if refusal != nil {
+			q.failWaiting(refusal)
 		}
 	}
 }
@@ -206,17 +220,15 @@ func (q *queue) close() {
 	q.failWaiting(errStopping)
 }
 
-// failAll answers every sender, since no acknowledgement can come any more.
-func (q *queue) failAll(refusal *Refusal) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+// failTaken answers the senders of what Numaflow has read. q.mu must be held.
+func (q *queue) failTaken(refusal *Refusal) {
 	for _, w := range q.taken {
 		q.answer(w, refusal)
 	}
 	clear(q.taken)
-	q.failWaiting(refusal)
 }
 
+// failWaiting answers the senders of what Numaflow has not read. q.mu must be held.
 func (q *queue) failWaiting(refusal *Refusal) {
 	for _, m := range q.waiting {
 		q.answer(m.waiter, refusal)

@@ -27,11 +27,12 @@ const (
 	// DefaultTimeout is under the 30 s after which the Collector gives up by itself.
 	DefaultTimeout = 25 * time.Second
 
-	// receiveTimeout is how long a sender may take over one request's body.
-	receiveTimeout = 10 * time.Second
+	defaultReceiveTimeout = 10 * time.Second
 	// retryDelay is how long a sender is asked to wait before it tries again.
 	retryDelay     = time.Second
 	maxHeaderBytes = 32 << 10
+	// streamWindow is what an HTTP/2 sender may send before there is room for its request.
+	streamWindow = 64 << 10
 	// queuedRequests is the memory for waiting requests, in requests of the largest size.
 	queuedRequests = 4
 )
@@ -56,6 +57,8 @@ type Config struct {
 	MaxMessageBytes int
 	// Timeout is how long a request may wait for its acknowledgement.
 	Timeout time.Duration
+	// ReceiveTimeout is how long a sender may take over one request's body.
+	ReceiveTimeout time.Duration
 	// Observe, if not nil, is called with the answer to each request, from any goroutine.
 	Observe func(Outcome)
 	Logger  *slog.Logger
@@ -81,6 +84,7 @@ type Source struct {
 func New(cfg Config) (*Source, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	cfg.Timeout = cmp.Or(cfg.Timeout, DefaultTimeout)
+	cfg.ReceiveTimeout = cmp.Or(cfg.ReceiveTimeout, defaultReceiveTimeout)
 	safe := min(budget.PayloadBytes(cfg.MemoryLimit), LargestRequest)
 	cfg.MaxRequestBytes = cmp.Or(cfg.MaxRequestBytes, safe)
 	s := &Source{cfg: cfg, queue: newQueue()}
@@ -158,7 +162,6 @@ func (s *Source) Run(ctx context.Context) error {
 	}
 	s.queue.close()
 	sidecar.Drain(numaflow)
-	s.queue.failAll(errStopping)
 
 	// Every request has its answer now, and only needs it written.
 	const answerTimeout = 3 * time.Second

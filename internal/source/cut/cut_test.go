@@ -73,7 +73,7 @@ func canonical(m *otlp.Message, b []byte) []byte {
 func describe(it *otlp.Item) []string {
 	shape := otlp.Shapes[it.Signal]
 	body := canonical(shape.Item, it.Body)
-	shared := fmt.Sprintf("%v %q %q %q %q ", it.Signal, 
+	shared := fmt.Sprintf("%v %q %q %q %q ", it.Signal,
 		canonical(shape.Resource.Shared.Msg, it.Resource.Shared), it.Resource.URL, canonical(shape.Scope.Shared.Msg, it.Scope.Shared), it.Scope.URL)
 	if it.Signal != otlp.Metrics {
 		return []string{shared + string(body)}
