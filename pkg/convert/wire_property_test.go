@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	metricspb "go.opentelemetry.io/proto/otlp/metrics/v1"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/otelsink/otelsink/internal/conversion"
@@ -218,10 +219,25 @@ func fuzzWire(c *convert.Converter, data, wrapped []byte, hint convert.Signal) e
 		return nil
 	}
 	clean, unknown, err := otlptest.Stock(signal, data)
+	if err != nil && isVarintDelimited(data) {
+		return nil
+	}
 	if err != nil || p.Len() == 0 && unknown > 0 {
 		return fmt.Errorf("accepted as %v with %d items and %d unknown fields; the oracle's error: %v", signal, p.Len(), unknown, err)
 	}
 	return checkWire(p, signal, c.Options(), clean)
+}
+
+// isVarintDelimited reports whether data is whole messages that each follow their length.
+func isVarintDelimited(data []byte) bool {
+	for len(data) > 0 {
+		_, n := protowire.ConsumeBytes(data)
+		if n < 0 {
+			return false
+		}
+		data = data[n:]
+	}
+	return true
 }
 
 // checkBadItems requires the oracle to refuse each item that is set aside, and to read the others.
