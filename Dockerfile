@@ -23,5 +23,6 @@ COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certifica
 COPY --from=build /out/sink /sink
 # Numeric, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
-EXPOSE 9464
+# The source receives on the first two. The others serve the metrics of the sink and the source.
+EXPOSE 4317 4318 9464 9465
 ENTRYPOINT ["/sink"]

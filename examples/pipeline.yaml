@@ -1,5 +1,6 @@
-# OTLP/HTTP in, one Kafka record per span, metric or log out.
-# Replace kafka:9092 and trace-backend:4317. collector.yaml feeds the source.
+# OTLP in, at otelsink:4317 (gRPC) and otelsink:4318 (HTTP), and one Kafka record
+# per span, metric or log out. A buffer holds the data while Kafka is down.
+# Replace kafka:9092 and trace-backend:4317.
 apiVersion: numaflow.numaproj.io/v1alpha1
 kind: InterStepBufferService
 metadata:
@@ -9,12 +10,8 @@ spec:
     # Must be a version that the controller's configuration lists.
     version: latest
     replicas: 3
-    # The source answers 200 once a message is here, so it has to survive a restart.
+    # The source answers success once a message is here, so it has to survive a restart.
     persistence: {volumeSize: 20Gi}
-    # The default, 1 MiB, is below the source's limit of 2 MiB a body, and a
-    # message in between would be retried for ever.
-    settings: |
-      max_payload: 4194304
     # A work queue keeps a message until the sink has taken it, and no longer.
     # The default keeps delivered ones too, which fills the volume, and discards
     # undelivered ones after 72 hours.
@@ -39,12 +36,15 @@ spec:
     readBatchSize: 50
     readTimeout: 100ms
     # The source waits once 80% of these are taken. That many of its largest
-    # bodies fit the volume above.
+    # messages fit the volume above.
     bufferMaxLength: 10000
   vertices:
     - name: in
-      # Fixed, as a source that is scaled down answers 500, which senders do not retry.
-      scale: {min: 1, max: 1}
+      # At zero replicas nothing would listen for senders.
+      scale: {min: 1, max: 4}
+      limits:
+        # Senders wait for their answer, and a part-filled batch waits this long.
+        readTimeout: 1ms
       # One user for every container, so that Numaflow's can open the sink's socket.
       securityContext:
         runAsNonRoot: true
@@ -62,8 +62,22 @@ spec:
           allowPrivilegeEscalation: false
           capabilities: {drop: [ALL]}
       source:
-        # Served at https://otelsink-in:8443/vertices/in
-        http: {service: true}
+        udsource:
+          container:
+            image: otelsink
+            imagePullPolicy: IfNotPresent
+            ports:
+              - {name: otlp-grpc, containerPort: 4317}
+              - {name: otlp-http, containerPort: 4318}
+              - {name: source-metrics, containerPort: 9465}
+            resources:
+              requests: {cpu: 100m, memory: 128Mi}
+              # A request may take a sixteenth of this, and all that wait a quarter.
+              limits: {memory: 512Mi}
+            securityContext:
+              allowPrivilegeEscalation: false
+              readOnlyRootFilesystem: true
+              capabilities: {drop: [ALL]}
     - name: out
       # At zero replicas there would be no metrics to alert on.
       scale: {min: 1, max: 4}
@@ -106,3 +120,16 @@ spec:
               capabilities: {drop: [ALL]}
   edges:
     - {from: in, to: out}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: otelsink
+spec:
+  selector:
+    app.kubernetes.io/component: vertex
+    numaflow.numaproj.io/pipeline-name: otelsink
+    numaflow.numaproj.io/vertex-name: in
+  ports:
+    - {name: otlp-grpc, port: 4317}
+    - {name: otlp-http, port: 4318}

@@ -1,8 +1,8 @@
-# OTLP/HTTP in, and every payload to two sinks: flat rows for analytics, and OTLP
+# OTLP in, and every payload to two sinks: flat rows for analytics, and OTLP
 # batches for Jaeger's or the Collector's Kafka receiver. Each sink has its own
 # buffer and dead letters, and the source waits while either buffer is full.
-# Replace kafka:9092 and trace-backend:4317. To feed the source, point
-# collector.yaml at the address below.
+# Replace kafka:9092 and trace-backend:4317. Senders use otelsink-two:4317 (gRPC)
+# or otelsink-two:4318 (HTTP).
 apiVersion: numaflow.numaproj.io/v1alpha1
 kind: InterStepBufferService
 metadata:
@@ -12,12 +12,8 @@ spec:
     # Must be a version that the controller's configuration lists.
     version: latest
     replicas: 3
-    # The source answers 200 once a message is here, so it has to survive a restart.
+    # The source answers success once a message is here, so it has to survive a restart.
     persistence: {volumeSize: 40Gi}
-    # The default, 1 MiB, is below the source's limit of 2 MiB a body, and a
-    # message in between would be retried for ever.
-    settings: |
-      max_payload: 4194304
     # A work queue keeps a message until the sink has taken it, and no longer.
     # The default keeps delivered ones too, which fills the volume, and discards
     # undelivered ones after 72 hours.
@@ -42,12 +38,15 @@ spec:
     readBatchSize: 50
     readTimeout: 100ms
     # The source waits once 80% of these are taken. That many of its largest
-    # bodies, for each sink, fit the volume above.
+    # messages, for each sink, fit the volume above.
     bufferMaxLength: 10000
   vertices:
     - name: in
-      # Fixed, as a source that is scaled down answers 500, which senders do not retry.
-      scale: {min: 1, max: 1}
+      # At zero replicas nothing would listen for senders.
+      scale: {min: 1, max: 4}
+      limits:
+        # Senders wait for their answer, and a part-filled batch waits this long.
+        readTimeout: 1ms
       # One user for every container, so that Numaflow's can open the sink's socket.
       securityContext:
         runAsNonRoot: true
@@ -65,8 +64,22 @@ spec:
           allowPrivilegeEscalation: false
           capabilities: {drop: [ALL]}
       source:
-        # Served at https://otelsink-two-in:8443/vertices/in
-        http: {service: true}
+        udsource:
+          container:
+            image: otelsink
+            imagePullPolicy: IfNotPresent
+            ports:
+              - {name: otlp-grpc, containerPort: 4317}
+              - {name: otlp-http, containerPort: 4318}
+              - {name: source-metrics, containerPort: 9465}
+            resources:
+              requests: {cpu: 100m, memory: 128Mi}
+              # A request may take a sixteenth of this, and all that wait a quarter.
+              limits: {memory: 512Mi}
+            securityContext:
+              allowPrivilegeEscalation: false
+              readOnlyRootFilesystem: true
+              capabilities: {drop: [ALL]}
     - name: rows
       # At zero replicas there would be no metrics to alert on.
       scale: {min: 1, max: 4}
@@ -161,3 +174,16 @@ spec:
   edges:
     - {from: in, to: rows}
     - {from: in, to: batches}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: otelsink-two
+spec:
+  selector:
+    app.kubernetes.io/component: vertex
+    numaflow.numaproj.io/pipeline-name: otelsink-two
+    numaflow.numaproj.io/vertex-name: in
+  ports:
+    - {name: otlp-grpc, port: 4317}
+    - {name: otlp-http, port: 4318}

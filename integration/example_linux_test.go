@@ -3,11 +3,9 @@
 package integration
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -26,29 +24,48 @@ import (
 
 // These names are the examples' own.
 const (
-	sinkContainer = "udsink"
-	monoVertex    = "otelsink-kafka"
-	consumerGroup = "otelsink"
-	sourceURL     = "https://otelsink-in:8443/vertices/in"
+	sinkContainer   = "udsink"
+	sourceContainer = "udsource"
+	monoVertex      = "otelsink-kafka"
+	consumerGroup   = "otelsink"
+	sourceURL       = "https://otelsink-in:8443/vertices/in"
 )
 
 var sourceTopics = []string{"otlp_spans", "otlp_metrics", "otlp_logs"}
 
-// example is a manifest from the examples folder, running on Numaflow.
+// A deployment is a manifest, and the way to send it a message.
+type deployment struct {
+	name, manifest string
+	topology       numaflowtest.Topology
+	// deliver returns once the source's side has taken the message.
+	deliver func(*example, numaflowtest.Message) error
+}
+
+var (
+	kafkaMonoVertex = deployment{"Kafka monovertex", "../examples/monovertex.yaml", numaflowtest.MonoVertex, (*example).produceSpans}
+	httpPipeline    = deployment{"HTTP pipeline", "testdata/http-source.yaml", numaflowtest.Pipeline, (*example).post}
+	otlpMonoVertex  = deployment{"OTLP monovertex", "../examples/monovertex-otlp.yaml", numaflowtest.MonoVertex, (*example).exportSpans}
+	otlpPipeline    = deployment{"OTLP pipeline", "../examples/pipeline.yaml", numaflowtest.Pipeline, (*example).exportSpans}
+
+	builtInSources = []deployment{kafkaMonoVertex, httpPipeline}
+	otlpSources    = []deployment{otlpMonoVertex, otlpPipeline}
+)
+
+// example is a deployment that is running on Numaflow.
 type example struct {
 	*scene
-	topology  numaflowtest.Topology
+	deployment
 	collector *sinktest.Collector
 	client    *kgo.Client
 	// source and sink are one pod in a MonoVertex.
 	source, sink *pod.Pod
 }
 
-// inBothTopologies runs a test on each example. With no images, the test serves
+// inEach runs a test on each deployment. With no images, the test serves
 // the sink's socket itself.
-func inBothTopologies(t *testing.T, images map[string]string, test func(*testing.T, *example)) {
-	for _, topology := range []numaflowtest.Topology{numaflowtest.MonoVertex, numaflowtest.Pipeline} {
-		t.Run(string(topology), func(t *testing.T) { test(t, startExample(t, topology, images)) })
+func inEach(t *testing.T, deployments []deployment, images map[string]string, test func(*testing.T, *example)) {
+	for _, d := range deployments {
+		t.Run(d.name, func(t *testing.T) { test(t, startExample(t, d, images)) })
 	}
 }
 
@@ -58,16 +75,16 @@ func sinkImage(t *testing.T) map[string]string {
 	return map[string]string{"otelsink": sinktest.Build(t)}
 }
 
-func startExample(t *testing.T, topology numaflowtest.Topology, images map[string]string) *example {
+func startExample(t *testing.T, d deployment, images map[string]string) *example {
 	pod.Binary(t)
-	manifest, err := os.ReadFile("../examples/" + string(topology) + ".yaml")
+	manifest, err := os.ReadFile(d.manifest)
 	must(t, err)
-	e := &example{scene: newScene(t), topology: topology}
+	e := &example{scene: newScene(t), deployment: d}
 	e.collector = e.Collector()
 	e.client, err = kgo.NewClient(kgo.SeedBrokers(e.broker.addr), kgo.MetadataMinAge(10*time.Millisecond), kgo.AllowAutoTopicCreation(), kgo.UnknownTopicRetries(-1))
 	must(t, err)
 	t.Cleanup(e.client.Close)
-	if topology == numaflowtest.MonoVertex {
+	if d.name == kafkaMonoVertex.name {
 		t.Cleanup(e.clearSource)
 	}
 
@@ -97,24 +114,22 @@ func startExample(t *testing.T, topology numaflowtest.Topology, images map[strin
 		// What a killed reader held comes again after this, and not after a minute.
 		BufferConfig: "consumer: {ackWait: 5s}",
 	})
-	e.source = cmp.Or(pods[monoVertex], pods[numaflowtest.SourceVertex])
-	e.sink = cmp.Or(pods[monoVertex], pods[numaflowtest.SinkVertex])
+	e.source = cmp.Or(pods[monoVertex], pods["otelsink"], pods[numaflowtest.SourceVertex])
+	e.sink = cmp.Or(pods[monoVertex], pods["otelsink"], pods[numaflowtest.SinkVertex])
 	return e
 }
 
-// send returns once the source's side has taken all the messages. A MonoVertex
-// gets them all in one topic, so that nothing but the example makes the others.
+// send returns once the source's side has taken all the messages.
 func (e *example) send(messages ...numaflowtest.Message) error {
 	var group errgroup.Group
 	for _, m := range messages {
-		if e.topology == numaflowtest.Pipeline {
-			group.Go(func() error { return e.post(m) })
-		} else {
-			group.Go(func() error { return e.produce(sourceTopics[0], m) })
-		}
+		group.Go(func() error { return e.deliver(e, m) })
 	}
 	return group.Wait()
 }
+
+// produceSpans uses one topic for every message, so that nothing but the example makes the others.
+func (e *example) produceSpans(m numaflowtest.Message) error { return e.produce(sourceTopics[0], m) }
 
 func (e *example) produce(topic string, m numaflowtest.Message) error {
 	record := &kgo.Record{Topic: topic, Value: m.Value}
@@ -122,31 +137,6 @@ func (e *example) produce(topic string, m numaflowtest.Message) error {
 		record.Headers = append(record.Headers, kgo.RecordHeader{Key: key, Value: []byte(value)})
 	}
 	return e.client.ProduceSync(e.Ctx, record).FirstErr()
-}
-
-// post tries again while the source gives no answer, as the Collector does.
-func (e *example) post(m numaflowtest.Message) error {
-	for {
-		request, err := http.NewRequestWithContext(e.Ctx, http.MethodPost, sourceURL, bytes.NewReader(m.Value))
-		if err != nil {
-			return err
-		}
-		for key, value := range m.Headers {
-			request.Header.Set(key, value)
-		}
-		response, err := e.source.HTTP.Do(request)
-		if err == nil {
-			_ = response.Body.Close()
-			if response.StatusCode != http.StatusOK {
-				return fmt.Errorf("the source answered %s", response.Status)
-			}
-			return nil
-		}
-		if e.Ctx.Err() != nil {
-			return err
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
 }
 
 // members returns the consumers in the MonoVertex's group.

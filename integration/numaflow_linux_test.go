@@ -25,7 +25,7 @@ const (
 )
 
 func TestNumaflowParentsTheSinksSpan(t *testing.T) {
-	inBothTopologies(t, sinkImage(t), func(t *testing.T, e *example) {
+	inEach(t, slices.Concat(builtInSources, otlpSources), sinkImage(t), func(t *testing.T, e *example) {
 		traces := []string{w3cTrace, b3Trace}
 		must(t, e.send(
 			numaflowtest.Message{
@@ -77,7 +77,7 @@ func (e *example) ancestry(traceID, spanID string) (names []string) {
 }
 
 func TestNumaflowLosesNothingWhenKilled(t *testing.T) {
-	inBothTopologies(t, sinkImage(t), func(t *testing.T, e *example) {
+	inEach(t, builtInSources, sinkImage(t), func(t *testing.T, e *example) {
 		must(t, e.send(batch(0)...))
 		e.awaitItems(perBatch)
 		batches := 1
@@ -161,7 +161,7 @@ func (e *example) awaitItems(n int) {
 }
 
 func TestNumaflowMonoVertexNeedsNoTopics(t *testing.T) {
-	e := startExample(t, numaflowtest.MonoVertex, sinkImage(t))
+	e := startExample(t, kafkaMonoVertex, sinkImage(t))
 	e.until("the source has joined its group", func() bool { return len(e.members(e.Ctx)) > 0 })
 	for n, topic := range sourceTopics {
 		e.until("the source has made "+topic, func() bool { return e.Partitions(topic) > 0 })
@@ -171,18 +171,10 @@ func TestNumaflowMonoVertexNeedsNoTopics(t *testing.T) {
 	t.Logf("Numaflow restarted %d times", e.source.Containers[pod.Numa].Restarts())
 }
 
-func TestNumaflowBufferKeepsOnlyWhatIsUndelivered(t *testing.T) {
-	e := startExample(t, numaflowtest.Pipeline, sinkImage(t))
+func TestNumaflowHTTPSourceCarriesItsLargestBody(t *testing.T) {
+	e := startExample(t, httpPipeline, sinkImage(t))
 	// This body is too large for a buffer service at its default.
 	paddings := slices.Repeat([]int{100 << 10}, 19)
 	must(t, e.send(numaflowtest.Message{Value: otlptest.Protobuf(otlptest.NumberedRequest(convert.Logs, 0, paddings...))}))
 	e.awaitItems(len(paddings))
-	e.until("the buffer is empty", func() bool {
-		info, err := e.sink.Buffer.Info(e.Ctx)
-		must(t, err)
-		return info.State.LastSeq > 0 && info.State.Msgs == 0
-	})
-	if age := e.sink.Buffer.CachedInfo().Config.MaxAge; age != 0 {
-		t.Errorf("the buffer discards undelivered messages after %s", age)
-	}
 }

@@ -109,7 +109,7 @@ func describeDatum(d sinker.Datum) string {
 // Most tests use the stand-in, so it has to do to a sink what Numaflow does.
 func TestStandInMatchesNumaflow(t *testing.T) {
 	pod.Binary(t)
-	inBothTopologies(t, nil, func(t *testing.T, e *example) {
+	inEach(t, builtInSources, nil, func(t *testing.T, e *example) {
 		behindNumaflow := serveWitness(t, e.sink.SocketDir)
 		dir := t.TempDir()
 		behindStandIn := serveWitness(t, dir)

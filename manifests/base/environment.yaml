@@ -14,3 +14,6 @@
   value:
     - configMapRef: {name: otelsink-tracing}
     - configMapRef: {name: otelsink-settings}
+- op: add
+  path: /spec/vertices/0/source/udsource/container/envFrom
+  value: [configMapRef: {name: otelsink-source}]

@@ -1,4 +1,4 @@
-# A second source, beside the HTTP one, that sends the same span every second.
+# A second source, beside the OTLP one, that sends the same span every second.
 - op: add
   path: /spec/vertices/-
   value:

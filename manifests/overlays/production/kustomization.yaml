@@ -1,4 +1,4 @@
-# Edit the image here and settings.env. docs/deploy.md makes the two Secrets.
+# Edit the image here and settings.env. docs/deploy.md makes the three Secrets.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: otelsink
@@ -9,6 +9,9 @@ configMapGenerator:
   - name: otelsink-settings
     behavior: merge
     envs: [settings.env]
+  - name: otelsink-source
+    behavior: merge
+    envs: [source.env]
   - name: otelsink-tracing
     behavior: merge
     literals: ["OTEL_EXPORTER_OTLP_ENDPOINT=http://trace-backend:4317"]

@@ -7,10 +7,13 @@ spec:
     matchLabels:
       app.kubernetes.io/component: vertex
       numaflow.numaproj.io/pipeline-name: otelsink
-      numaflow.numaproj.io/vertex-name: out
   podMetricsEndpoints:
     - port: sink-metrics
       interval: 30s
       relabelings:
         # The alerts and the dashboard select on this.
         - {action: replace, targetLabel: job, replacement: otelsink}
+    - port: source-metrics
+      interval: 30s
+      relabelings:
+        - {action: replace, targetLabel: job, replacement: otelsink-source}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -20,12 +21,31 @@ const (
 // Container is a process that is started again whenever it exits. It is safe
 // for concurrent use.
 type Container struct {
-	process  atomic.Pointer[os.Process]
+	process  atomic.Pointer[process]
 	restarts atomic.Int64
+	// held is locked to keep the container from starting again.
+	held sync.Mutex
+}
+
+type process struct {
+	*os.Process
+	exited chan struct{}
+}
+
+// terminate sends SIGTERM, and waits until the process has exited or ctx ends.
+func (c *Container) terminate(ctx context.Context) error {
+	p := c.process.Load()
+	_ = p.Signal(syscall.SIGTERM) // it may have exited already
+	select {
+	case <-p.exited:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Process returns the latest process, to signal or to measure.
-func (c *Container) Process() *os.Process { return c.process.Load() }
+func (c *Container) Process() *os.Process { return c.process.Load().Process }
 
 // Restarts counts the processes after the first.
 func (c *Container) Restarts() int { return int(c.restarts.Load()) }
@@ -47,7 +67,7 @@ func (s *sandbox) run(t testing.TB, name, program string, args, environ []string
 		if err := s.do(cmd.Start); err != nil {
 			return nil, fmt.Errorf("starting %s: %w", name, err)
 		}
-		c.process.Store(cmd.Process)
+		c.process.Store(&process{cmd.Process, make(chan struct{})})
 		return cmd, nil
 	}
 	cmd, err := start()
@@ -58,8 +78,11 @@ func (s *sandbox) run(t testing.TB, name, program string, args, environ []string
 		defer close(stopped)
 		for {
 			_, _ = fmt.Fprintln(log, "-- exited:", cmd.Wait())
+			close(c.process.Load().exited)
 			time.Sleep(restartDelay)
+			c.held.Lock()
 			next, err := start()
+			c.held.Unlock()
 			if err != nil {
 				_, _ = fmt.Fprintln(log, "--", err)
 				return

@@ -3,11 +3,14 @@ package pod
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -51,6 +54,36 @@ type Pod struct {
 	HTTP *http.Client
 	// Buffer is what a Pipeline's vertex reads, and nil for a source.
 	Buffer jetstream.Stream
+
+	sandbox *sandbox
+}
+
+// Dial connects to the port of addr in the pod, whatever host it names.
+func (p *Pod) Dial(_ context.Context, addr string) (net.Conn, error) {
+	return p.sandbox.Dial("tcp", addr)
+}
+
+// Replace stops the pod as the kubelet does, with SIGTERM for Numaflow and, once
+// that has exited, for each sidecar. All then start again. It is an error if
+// the pod outlasts Kubernetes' default grace period.
+func (p *Pod) Replace(ctx context.Context) error {
+	const gracePeriod = 30 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, gracePeriod)
+	defer cancel()
+	for _, c := range p.Containers {
+		c.held.Lock()
+		defer c.held.Unlock()
+	}
+	for _, name := range slices.Concat([]string{Numa}, slices.Sorted(maps.Keys(userContainers))) {
+		c, runs := p.Containers[name]
+		if !runs {
+			continue
+		}
+		if err := c.terminate(ctx); err != nil {
+			return fmt.Errorf("stopping %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // Binary returns the path in NUMAFLOW_BINARY, or skips the test.
@@ -102,7 +135,7 @@ func Start(t testing.TB, opts Options) map[string]*Pod {
 func startPod(t testing.TB, v vertex, services map[string]service, opts Options) *Pod {
 	t.Helper()
 	s := newSandbox(t, services)
-	p := &Pod{Containers: map[string]*Container{}, SocketDir: s.socketDir(), HTTP: s.httpClient()}
+	p := &Pod{Containers: map[string]*Container{}, SocketDir: s.socketDir(), HTTP: s.httpClient(), sandbox: s}
 	t.Cleanup(p.HTTP.CloseIdleConnections)
 	run := func(name, program string, args []string, spec object, environ ...string) {
 		p.Containers[name] = s.run(t, v.name+"/"+name, program, args, slices.Concat(v.environ(t, spec), environ, opts.Env[name]))
