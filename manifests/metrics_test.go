@@ -6,7 +6,9 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/otelsink/otelsink/internal/testkit/sinktest"
 )
@@ -14,23 +16,37 @@ import (
 // selector matches a metric's name, and an outcome where one is selected.
 var selector = regexp.MustCompile(`\b(?:otelsink|go|process)_\w+(?:\{outcome="\w+")?`)
 
-func TestAlertsAndDashboardNameServedMetrics(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds the binary")
-	}
+// scrape starts the binary, and returns the first metrics that it serves.
+func scrape(t *testing.T, binary string, environ ...string) []byte {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	addr := listener.Addr().String()
-	binary := sinktest.Build(t)
 	must(t, listener.Close())
-	// The metrics port is open by the time that the socket answers.
-	sinktest.NewFake(t).Exec(binary, "OTELSINK_METRICS_ADDR="+addr).Dial()
+	rig := sinktest.NewFake(t)
+	rig.Exec(binary, append(environ, "OTELSINK_METRICS_ADDR="+addr)...)
 
 	response, err := http.Get("http://" + addr + "/metrics")
+	for err != nil && rig.Ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+		response, err = http.Get("http://" + addr + "/metrics")
+	}
 	must(t, err)
 	served, err := io.ReadAll(response.Body)
 	must(t, err)
 	must(t, response.Body.Close())
+	return served
+}
+
+func TestAlertsAndDashboardNameServedMetrics(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds the binary")
+	}
+	binary := sinktest.Build(t)
+	served := slices.Concat(
+		scrape(t, binary),
+		scrape(t, binary, "NUMAFLOW_UD_CONTAINER_TYPE=udsource", "OTELSINK_OTLP_GRPC_ADDR=127.0.0.1:0", "OTELSINK_OTLP_HTTP_ADDR=127.0.0.1:0"),
+	)
 
 	dashboard := read(t, "overlays/production/dashboard.json")
 	if !json.Valid(dashboard) {

@@ -26,6 +26,7 @@ type object struct {
 type vertex struct {
 	ContainerTemplate container `yaml:"containerTemplate"`
 	Source            struct {
+		UDSource  *struct{ Container container }
 		Generator *struct {
 			ValueBlob string `yaml:"valueBlob"`
 		}

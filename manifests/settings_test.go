@@ -19,7 +19,7 @@ import (
 )
 
 func TestExamplesSettings(t *testing.T) {
-	for name, sinks := range map[string]int{"pipeline": 1, "monovertex": 1, "records-to-batches": 1, "two-sinks": 2} {
+	for name, sinks := range map[string]int{"pipeline": 1, "monovertex-otlp": 1, "monovertex": 1, "records-to-batches": 1, "two-sinks": 2} {
 		t.Run(name, func(t *testing.T) { checkSettings(t, load(t, "../examples/"+name+".yaml"), sinks) })
 	}
 }
@@ -30,7 +30,7 @@ func TestOverlaysSettings(t *testing.T) {
 	}
 }
 
-// checkSettings requires so many sinks, whose variables draw no error or warning,
+// checkSettings requires so many sinks, that no variables draw an error or warning,
 // and that all containers send their spans to the same place.
 func checkSettings(t *testing.T, m manifest, wantSinks int) {
 	t.Helper()
@@ -38,41 +38,49 @@ func checkSettings(t *testing.T, m manifest, wantSinks int) {
 	sinks, endpoints := 0, map[string]bool{}
 	for _, v := range m.vertices {
 		endpoints[config.Getenv(m.environ(t, v.ContainerTemplate))(tracing)] = true
+		if source := v.Source.UDSource; source != nil {
+			checkQuiet(t, config.LoadSource, mount(t, v, source.Container, m.environ(t, source.Container)))
+		}
 		if v.Sink == nil {
 			continue
 		}
 		sinks++
-		environ := mount(t, v, m.environ(t, v.Sink.UDSink.Container))
+		environ := mount(t, v, v.Sink.UDSink.Container, m.environ(t, v.Sink.UDSink.Container))
 		endpoints[config.Getenv(environ)(tracing)] = true
-
-		var said bytes.Buffer
-		_, _, err := config.Parse(&struct{}{}, "sink", "", nil, environ, &said, &said)
-		must(t, err)
-		_, err = config.Load(environ, slog.New(slog.NewTextHandler(&said, &slog.HandlerOptions{Level: slog.LevelWarn})))
-		must(t, err)
-		if said.Len() > 0 {
-			t.Errorf("the settings drew a warning: %s", &said)
-		}
+		checkQuiet(t, config.Load, environ)
 	}
 	if sinks != wantSinks || len(endpoints) != 1 {
 		t.Errorf("%d sinks and trace endpoints %v, want %d and one", sinks, endpoints, wantSinks)
 	}
 }
 
-// mount writes the files that the sink's Secret volumes promise, and no others,
-// into temporary folders, and points environ at those.
-func mount(t *testing.T, v vertex, environ []string) []string {
+func checkQuiet(t *testing.T, load func([]string, *slog.Logger) (config.Config, error), environ []string) {
 	t.Helper()
-	for _, at := range v.Sink.UDSink.Container.VolumeMounts {
+	var said bytes.Buffer
+	_, _, err := config.Parse(&struct{}{}, "sink", "", nil, environ, &said, &said)
+	must(t, err)
+	_, err = load(environ, slog.New(slog.NewTextHandler(&said, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	must(t, err)
+	if said.Len() > 0 {
+		t.Errorf("the settings drew a warning: %s", &said)
+	}
+}
+
+// mount writes the files that a container's Secret volumes promise, and no others,
+// into temporary folders, and points environ at those.
+func mount(t *testing.T, v vertex, c container, environ []string) []string {
+	t.Helper()
+	for _, at := range c.VolumeMounts {
 		dir := t.TempDir()
+		contents := keyPair(t)
 		for _, volume := range v.Volumes {
 			if volume.Name != at.Name {
 				continue
 			}
 			for _, item := range volume.Secret.Items {
-				content := []byte("secret")
-				if filepath.Ext(item.Path) == ".crt" {
-					content = certificate(t)
+				content, isPEM := contents[filepath.Ext(item.Path)]
+				if !isPEM {
+					content = []byte("a-secret-of-ample-length")
 				}
 				must(t, os.WriteFile(filepath.Join(dir, item.Path), content, 0o600))
 			}
@@ -84,14 +92,20 @@ func mount(t *testing.T, v vertex, environ []string) []string {
 	return environ
 }
 
-func certificate(t *testing.T) []byte {
+// keyPair returns a certificate and its key, by the extensions of their files.
+func keyPair(t *testing.T) map[string][]byte {
 	t.Helper()
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	must(t, err)
 	ca := &x509.Certificate{IsCA: true, BasicConstraintsValid: true}
 	der, err := x509.CreateCertificate(rand.Reader, ca, ca, public, private)
 	must(t, err)
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	must(t, err)
+	return map[string][]byte{
+		".crt": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}),
+		".key": pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
+	}
 }
 
 func TestLocalGeneratorMakesARecord(t *testing.T) {

@@ -55,3 +55,28 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: Kafka takes over 5 s to acknowledge the slowest writes.
+    - name: otelsink-source
+      rules:
+        - alert: OtelsinkSourceDown
+          expr: up{job="otelsink-source"} == 0 or absent(up{job="otelsink-source"})
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: The source is not running, or is not being scraped.
+        - alert: OtelsinkSourceDisconnected
+          expr: otelsink_source_connected == 0
+          for: 3m
+          labels: {severity: critical}
+          annotations:
+            summary: Numaflow is not reading from the source, so senders are turned away. Read the numa container's log.
+        - alert: OtelsinkSourceBacklogged
+          expr: sum by (namespace) (rate(otelsink_source_requests_total{outcome=~"queue_full|timeout|abandoned|nacked"}[2m])) > 0
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: Senders keep having to try again, and will drop data. Check the sink and the buffer.
+        - alert: OtelsinkSourceRefusing
+          expr: sum by (namespace, outcome) (rate(otelsink_source_requests_total{outcome=~"too_large|unauthenticated|bad_request"}[15m])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: Requests were refused for good, and their senders have dropped them.
