@@ -89,19 +89,23 @@ func startExample(t *testing.T, d deployment, images map[string]string) *example
 	}
 
 	const promptSpans = "OTEL_BSP_SCHEDULE_DELAY=50"
+	// Services listen inside the pod, where the source has port 4317.
+	const traceBackend = "trace-backend:14317"
+	const tracing = "OTEL_EXPORTER_OTLP_ENDPOINT=http://" + traceBackend
 	pods := pod.Start(t, pod.Options{
 		Manifest: manifest,
 		Images:   images,
 		Services: map[string]string{
-			"kafka:9092":         e.broker.addr,
-			e.broker.addr:        e.broker.addr,
-			"trace-backend:4317": strings.TrimPrefix(e.collector.GRPC, "http://"),
+			"kafka:9092":  e.broker.addr,
+			e.broker.addr: e.broker.addr,
+			traceBackend:  strings.TrimPrefix(e.collector.GRPC, "http://"),
 		},
 		Env: map[string][]string{
 			// Only the senders' headers decide what is sampled.
-			pod.Numa: {promptSpans, "OTEL_TRACES_SAMPLER_ARG=0"},
+			pod.Numa: {promptSpans, tracing, "OTEL_TRACES_SAMPLER_ARG=0"},
 			sinkContainer: {
 				promptSpans,
+				tracing,
 				"OTELSINK_FORMAT=protobuf",
 				// A batch takes many produce requests, so a kill can land between them.
 				fmt.Sprint("OTELSINK_MAX_BUFFERED_BYTES=", buffered/4),

@@ -35,8 +35,9 @@ type Options struct {
 	// listed is not started, and the caller serves its socket in [Pod.SocketDir].
 	Images map[string]string
 	// Services maps a host and port that the pods use, such as kafka:9092, to an
-	// address of the caller's. The ports must differ. A Kafka broker also needs
-	// the address that it advertises, mapped to itself.
+	// address of the caller's. The ports must differ from each other and from the
+	// containers' own. A Kafka broker also needs the address that it advertises,
+	// mapped to itself.
 	Services map[string]string
 	// Env maps a container's name to NAME=value pairs that override the manifest's.
 	Env map[string][]string
