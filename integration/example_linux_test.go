@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -69,10 +70,14 @@ func inEach(t *testing.T, deployments []deployment, images map[string]string, te
 	}
 }
 
-// sinkImage builds the sink, unless the test is skipped for want of Numaflow.
+// sinkImage builds the program once, unless the test is skipped for want of Numaflow.
 func sinkImage(t *testing.T) map[string]string {
 	pod.Binary(t)
-	return map[string]string{"otelsink": sinktest.Build(t)}
+	path := filepath.Join(programs, "sink")
+	if _, err := os.Stat(path); err != nil {
+		must(t, os.Rename(sinktest.Build(t), path))
+	}
+	return map[string]string{"otelsink": path}
 }
 
 func startExample(t *testing.T, d deployment, images map[string]string) *example {
