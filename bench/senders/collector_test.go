@@ -25,6 +25,7 @@ func TestCollectorExporters(t *testing.T) {
 		settings map[string]any
 	}{
 		"gRPC by default":  {true, map[string]any{}},
+		"gRPC with zstd":   {true, map[string]any{"compression": "zstd"}},
 		"gRPC with snappy": {true, map[string]any{"compression": "snappy"}},
 		"HTTP by default":  {false, map[string]any{}},
 		"HTTP with zstd":   {false, map[string]any{"compression": "zstd"}},

@@ -228,7 +228,10 @@ func (r *Reader) fillFromZstd(b, data []byte) (_ []byte, err error) {
 		}
 	}
 	out, err := r.zstd.DecodeAll(data, b[:0])
-	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(out) > cap(b) {
+	// A decoder that runs out of room within a block may report corruption instead.
+	const maxBlockBytes = 128 << 10
+	mayLackRoom := err != nil && len(out)+maxBlockBytes > cap(b)
+	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(out) > cap(b) || mayLackRoom {
 		return b[:0], errFull
 	}
 	// The decoder may have moved its output to gain some slack.
