@@ -53,9 +53,13 @@ type LogRow struct {
 	Attributes             map[string]string `protobuf:"bytes,17,rep,name=attributes" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	DroppedAttributesCount *int64            `protobuf:"varint,18,opt,name=dropped_attributes_count,json=droppedAttributesCount" json:"dropped_attributes_count,omitempty"`
 	// IDs are lower-case hex.
-	TraceId       *string `protobuf:"bytes,19,opt,name=trace_id,json=traceId" json:"trace_id,omitempty"`
-	SpanId        *string `protobuf:"bytes,20,opt,name=span_id,json=spanId" json:"span_id,omitempty"`
-	Flags         *int64  `protobuf:"varint,21,opt,name=flags" json:"flags,omitempty"`
+	TraceId *string `protobuf:"bytes,19,opt,name=trace_id,json=traceId" json:"trace_id,omitempty"`
+	SpanId  *string `protobuf:"bytes,20,opt,name=span_id,json=spanId" json:"span_id,omitempty"`
+	Flags   *int64  `protobuf:"varint,21,opt,name=flags" json:"flags,omitempty"`
+	// What the other columns cannot hold, as text, by the column's path: NaN, the
+	// infinities, integers past int64, times past 2262, and the earlier values of
+	// a repeated key.
+	SpecialValues map[string]string `protobuf:"bytes,22,rep,name=special_values,json=specialValues" json:"special_values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -237,11 +241,19 @@ func (x *LogRow) GetFlags() int64 {
 	return 0
 }
 
+func (x *LogRow) GetSpecialValues() map[string]string {
+	if x != nil {
+		return x.SpecialValues
+	}
+	return nil
+}
+
 var File_otelsink_table_v1_log_proto protoreflect.FileDescriptor
 
 const file_otelsink_table_v1_log_proto_rawDesc = "" +
 	"\n" +
-	"\x1botelsink/table/v1/log.proto\x12\x11otelsink.table.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbf\t\n" +
+	"\x1botelsink/table/v1/log.proto\x12\x11otelsink.table.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd6\n" +
+	"\n" +
 	"\x06LogRow\x12!\n" +
 	"\fservice_name\x18\x01 \x01(\tR\vserviceName\x12b\n" +
 	"\x13resource_attributes\x18\x02 \x03(\v21.otelsink.table.v1.LogRow.ResourceAttributesEntryR\x12resourceAttributes\x12I\n" +
@@ -268,7 +280,8 @@ const file_otelsink_table_v1_log_proto_rawDesc = "" +
 	"\x18dropped_attributes_count\x18\x12 \x01(\x03R\x16droppedAttributesCount\x12\x19\n" +
 	"\btrace_id\x18\x13 \x01(\tR\atraceId\x12\x17\n" +
 	"\aspan_id\x18\x14 \x01(\tR\x06spanId\x12\x14\n" +
-	"\x05flags\x18\x15 \x01(\x03R\x05flags\x1aE\n" +
+	"\x05flags\x18\x15 \x01(\x03R\x05flags\x12S\n" +
+	"\x0especial_values\x18\x16 \x03(\v2,.otelsink.table.v1.LogRow.SpecialValuesEntryR\rspecialValues\x1aE\n" +
 	"\x17ResourceAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
@@ -276,6 +289,9 @@ const file_otelsink_table_v1_log_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a@\n" +
+	"\x12SpecialValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B>Z<github.com/otelsink/otelsink/proto/otelsink/table/v1;tablev1"
 
@@ -291,25 +307,27 @@ func file_otelsink_table_v1_log_proto_rawDescGZIP() []byte {
 	return file_otelsink_table_v1_log_proto_rawDescData
 }
 
-var file_otelsink_table_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_otelsink_table_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_otelsink_table_v1_log_proto_goTypes = []any{
 	(*LogRow)(nil),                // 0: otelsink.table.v1.LogRow
 	nil,                           // 1: otelsink.table.v1.LogRow.ResourceAttributesEntry
 	nil,                           // 2: otelsink.table.v1.LogRow.ScopeAttributesEntry
 	nil,                           // 3: otelsink.table.v1.LogRow.AttributesEntry
-	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
+	nil,                           // 4: otelsink.table.v1.LogRow.SpecialValuesEntry
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
 }
 var file_otelsink_table_v1_log_proto_depIdxs = []int32{
 	1, // 0: otelsink.table.v1.LogRow.resource_attributes:type_name -> otelsink.table.v1.LogRow.ResourceAttributesEntry
 	2, // 1: otelsink.table.v1.LogRow.scope_attributes:type_name -> otelsink.table.v1.LogRow.ScopeAttributesEntry
-	4, // 2: otelsink.table.v1.LogRow.time:type_name -> google.protobuf.Timestamp
-	4, // 3: otelsink.table.v1.LogRow.observed_time:type_name -> google.protobuf.Timestamp
+	5, // 2: otelsink.table.v1.LogRow.time:type_name -> google.protobuf.Timestamp
+	5, // 3: otelsink.table.v1.LogRow.observed_time:type_name -> google.protobuf.Timestamp
 	3, // 4: otelsink.table.v1.LogRow.attributes:type_name -> otelsink.table.v1.LogRow.AttributesEntry
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	4, // 5: otelsink.table.v1.LogRow.special_values:type_name -> otelsink.table.v1.LogRow.SpecialValuesEntry
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_otelsink_table_v1_log_proto_init() }
@@ -323,7 +341,7 @@ func file_otelsink_table_v1_log_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_otelsink_table_v1_log_proto_rawDesc), len(file_otelsink_table_v1_log_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -73,9 +73,13 @@ type MetricRow struct {
 	// Of a summary.
 	Quantiles []*MetricRow_Quantile `protobuf:"bytes,35,rep,name=quantiles" json:"quantiles,omitempty"`
 	Exemplars []*MetricRow_Exemplar `protobuf:"bytes,36,rep,name=exemplars" json:"exemplars,omitempty"`
-	// The numbers that their columns cannot hold, as text, by the column's path:
-	// NaN, the infinities, and integers past int64. Those columns are absent.
+	// What the other columns cannot hold, as text, by the column's path: NaN, the
+	// infinities, integers past int64, times past 2262, and the earlier values of
+	// a repeated key.
 	SpecialValues map[string]string `protobuf:"bytes,37,rep,name=special_values,json=specialValues" json:"special_values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The same for every point of one series: a hash, in lower-case hex, of the
+	// resource, the scope, the metric and the attributes.
+	SeriesId      *string `protobuf:"bytes,38,opt,name=series_id,json=seriesId" json:"series_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -369,6 +373,13 @@ func (x *MetricRow) GetSpecialValues() map[string]string {
 	return nil
 }
 
+func (x *MetricRow) GetSeriesId() string {
+	if x != nil && x.SeriesId != nil {
+		return *x.SeriesId
+	}
+	return ""
+}
+
 type MetricRow_Bucket struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Absent in the last bucket, which has no bound.
@@ -562,7 +573,7 @@ var File_otelsink_table_v1_metric_proto protoreflect.FileDescriptor
 
 const file_otelsink_table_v1_metric_proto_rawDesc = "" +
 	"\n" +
-	"\x1eotelsink/table/v1/metric.proto\x12\x11otelsink.table.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbd\x13\n" +
+	"\x1eotelsink/table/v1/metric.proto\x12\x11otelsink.table.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\x13\n" +
 	"\tMetricRow\x12!\n" +
 	"\fservice_name\x18\x01 \x01(\tR\vserviceName\x12e\n" +
 	"\x13resource_attributes\x18\x02 \x03(\v24.otelsink.table.v1.MetricRow.ResourceAttributesEntryR\x12resourceAttributes\x12I\n" +
@@ -606,7 +617,8 @@ const file_otelsink_table_v1_metric_proto_rawDesc = "" +
 	"\x0fnegative_counts\x18\" \x03(\x03B\x02\x10\x01R\x0enegativeCounts\x12C\n" +
 	"\tquantiles\x18# \x03(\v2%.otelsink.table.v1.MetricRow.QuantileR\tquantiles\x12C\n" +
 	"\texemplars\x18$ \x03(\v2%.otelsink.table.v1.MetricRow.ExemplarR\texemplars\x12V\n" +
-	"\x0especial_values\x18% \x03(\v2/.otelsink.table.v1.MetricRow.SpecialValuesEntryR\rspecialValues\x1aE\n" +
+	"\x0especial_values\x18% \x03(\v2/.otelsink.table.v1.MetricRow.SpecialValuesEntryR\rspecialValues\x12\x1b\n" +
+	"\tseries_id\x18& \x01(\tR\bseriesId\x1aE\n" +
 	"\x17ResourceAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
