@@ -11,7 +11,7 @@ func TestRowsAreSpelledAlikeInEveryFormat(t *testing.T) {
 	jsonLines(t, want, 5)
 	contains(t, want, `"value_int":9007199254740993`, `"positive_counts":[1,-1]`, `"time":"2023-11-14T22:13:20.12Z"`)
 	wantSample, _ := sinkdev(t, 0, "", "--json", "--layout=table")
-	for _, format := range []string{"protobuf", "schema-registry-json", "schema-registry-protobuf"} {
+	for _, format := range []string{"protobuf", "schema-registry-json", "schema-registry-protobuf", "schema-registry-avro"} {
 		got, _ := sinkdev(t, 0, oddPoints, "--json", "--layout=table", "--format", format, "-")
 		sample, _ := sinkdev(t, 0, "", "--json", "--layout=table", "--format", format)
 		if got+sample != want+wantSample {
@@ -21,7 +21,7 @@ func TestRowsAreSpelledAlikeInEveryFormat(t *testing.T) {
 }
 
 func TestRowSummary(t *testing.T) {
-	for _, format := range []string{"json", "schema-registry-protobuf"} {
+	for _, format := range []string{"json", "schema-registry-protobuf", "schema-registry-avro"} {
 		stdout, _ := sinkdev(t, 0, "", "--layout=table", "--format", format)
 		contains(t, stdout, "span    bakery  POST /orders (48ms, trace 7c1e94b0d35a4f68a2b9e01c6d8f3a57)",
 			"oven.temperature (gauge, 190)", "(histogram, count 17)", "log     pantry  WARN rye flour is running low", "3 spans, 6 data points, 2 logs")

@@ -1,5 +1,5 @@
-// Command gen writes the Go types and JSON Schemas of every .proto file under
-// the working directory. "go generate ./proto" runs it, with the compiler and
+// Command gen writes the Go types, JSON Schemas and Avro schemas of every .proto file
+// under the working directory. "go generate ./proto" runs it, with the compiler and
 // plugin at go.mod's versions.
 package main
 
@@ -56,7 +56,7 @@ func run(ctx context.Context) error {
 	if err := writeGo(ctx, files); err != nil {
 		return err
 	}
-	return writeJSONSchemas(files)
+	return writeSchemas(files)
 }
 
 // writeGo does protoc's part in running protoc-gen-go.
@@ -103,9 +103,9 @@ func writeGo(ctx context.Context, files linker.Files) error {
 	return nil
 }
 
-// writeJSONSchemas writes both spellings for each record. A record is the
-// first message of a file that no other file imports.
-func writeJSONSchemas(files linker.Files) error {
+// writeSchemas writes each record's JSON Schemas, and a row's Avro schema. A record
+// is the first message of a file that no other file imports.
+func writeSchemas(files linker.Files) error {
 	imported := map[string]bool{}
 	for _, file := range files {
 		for i := range file.Imports().Len() {
@@ -119,6 +119,9 @@ func writeJSONSchemas(files linker.Files) error {
 		message, spellings := file.Messages().Get(0), []string{"camel.", "snake."}
 		if schema.IsRow(message) {
 			spellings = []string{""}
+			if err := writeAvroSchema(message); err != nil {
+				return err
+			}
 		}
 		for _, names := range spellings {
 			text, err := schema.JSON(message, names == "snake.")
@@ -132,4 +135,12 @@ func writeJSONSchemas(files linker.Files) error {
 		}
 	}
 	return nil
+}
+
+func writeAvroSchema(row protoreflect.MessageDescriptor) error {
+	text, err := schema.Avro(row)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(strings.TrimSuffix(row.ParentFile().Path(), "proto")+"avsc", text, 0o644)
 }

@@ -23,6 +23,7 @@ type Encoding uint8
 const (
 	JSON Encoding = iota
 	Protobuf
+	Avro // for rows only
 )
 
 // A Format is an encoding and its framing.
@@ -39,6 +40,7 @@ var Formats = []Format{
 	{"protobuf", Protobuf, false},
 	{"schema-registry-json", JSON, true},
 	{"schema-registry-protobuf", Protobuf, true},
+	{"schema-registry-avro", Avro, true},
 }
 
 // A Layout is a shape of records.
@@ -85,10 +87,14 @@ func recordEncoder(cfg Config, json *jsonenc.Writer, _ int) encoder {
 
 func rowEncoder(cfg Config, json *jsonenc.Writer, scratchBytes int) encoder {
 	rows := table.NewProtobuf(scratchBytes)
-	if cfg.Format.Encoding == Protobuf {
+	switch cfg.Format.Encoding {
+	case Protobuf:
 		return rows
+	case Avro:
+		return table.NewAvro(rows)
+	default:
+		return &table.JSON{Protobuf: rows, Writer: json}
 	}
-	return &table.JSON{Protobuf: rows, Writer: json}
 }
 
 // Config says what is written. The zero value writes the defaults.
@@ -115,6 +121,9 @@ func (c Config) WithDefaults() Config {
 // Check returns an error if the layout cannot be had in the format.
 func (c Config) Check() error {
 	c = c.WithDefaults()
+	if c.Format.Encoding == Avro && c.Layout != LayoutTable {
+		return fmt.Errorf("the layout %s cannot have the format %s, which is for rows; use the layout %s, or another format", c.Layout.Name, c.Format.Name, LayoutTable.Name)
+	}
 	if c.Layout.Packed && c.Format.Framed {
 		return fmt.Errorf("the layout %s cannot have the format %s, since its readers expect plain OTLP; use json or protobuf", c.Layout.Name, c.Format.Name)
 	}

@@ -42,11 +42,21 @@ type Config struct {
 // Schema selects what to register.
 type Schema struct {
 	// Message is the record's type, from a file under proto/.
-	Message protoreflect.MessageDescriptor
-	// JSON selects the JSON Schema in place of the .proto text, and SnakeCase
-	// its spelling of field names.
-	JSON, SnakeCase bool
+	Message  protoreflect.MessageDescriptor
+	Language Language
+	// SnakeCase selects a JSON Schema's spelling of field names.
+	SnakeCase bool
 }
+
+// A Language is a way to write a schema.
+type Language uint8
+
+// The languages.
+const (
+	Protobuf Language = iota
+	JSON
+	Avro
+)
 
 // Registry is a client of one registry. It is safe for concurrent use.
 type Registry struct {
@@ -106,7 +116,7 @@ func (r *Registry) Resolve(ctx context.Context, topic, signal string, s Schema) 
 		return nil, err
 	}
 	var index []int
-	if !s.JSON {
+	if s.Language == Protobuf {
 		index = messageIndex(s.Message)
 	}
 	return new(sr.ConfluentHeader).AppendEncode(nil, id, index)
@@ -133,11 +143,16 @@ func Subject(template, topic, signal string) string {
 }
 
 func (r *Registry) body(ctx context.Context, s Schema) (sr.Schema, error) {
-	if !s.JSON {
+	switch s.Language {
+	case JSON:
+		text, err := schema.JSON(s.Message, s.SnakeCase)
+		return sr.Schema{Type: sr.TypeJSON, Schema: string(text)}, err
+	case Avro:
+		text, err := schema.Avro(s.Message)
+		return sr.Schema{Type: sr.TypeAvro, Schema: string(text)}, err
+	default:
 		return r.protobufBody(ctx, s.Message.ParentFile())
 	}
-	text, err := schema.JSON(s.Message, s.SnakeCase)
-	return sr.Schema{Type: sr.TypeJSON, Schema: string(text)}, err
 }
 
 // protobufBody registers a file's imports and returns the file with its

@@ -65,13 +65,13 @@ func TestRecordsDecodeFromTheRegistryAlone(t *testing.T) {
 		&otelv1.LogRecord{Resource: resource, TimeUnixNano: 1 << 63},
 		&otelv1.Span_Link{TraceState: "a nested message has a longer index"},
 	} {
-		for _, s := range []registry.Schema{{}, {JSON: true}, {JSON: true, SnakeCase: true}} {
+		for _, s := range []registry.Schema{{}, {Language: registry.JSON}, {Language: registry.JSON, SnakeCase: true}} {
 			s.Message = record.ProtoReflect().Descriptor()
-			t.Run(fmt.Sprint(s.Message.Name(), s.JSON, s.SnakeCase), func(t *testing.T) {
+			t.Run(fmt.Sprint(s.Message.Name(), s.Language, s.SnakeCase), func(t *testing.T) {
 				fake := start(t)
 				prefix := must(resolve(t, registry.Config{URL: fake.URL()}, s))
 				body := must(proto.Marshal(record))
-				if s.JSON {
+				if s.Language == registry.JSON {
 					body = must(protojson.MarshalOptions{UseProtoNames: s.SnakeCase}.Marshal(record))
 				}
 				decoded := must(must(registrytest.NewDecoder(fake.URL())).Decode(t.Context(), append(prefix, body...)))
@@ -86,7 +86,7 @@ func TestRecordsDecodeFromTheRegistryAlone(t *testing.T) {
 
 func TestDecoderRefusesBadRecords(t *testing.T) {
 	fake := start(t)
-	asJSON := must(resolve(t, registry.Config{URL: fake.URL(), Subject: "j"}, registry.Schema{Message: spanSchema.Message, JSON: true}))
+	asJSON := must(resolve(t, registry.Config{URL: fake.URL(), Subject: "j"}, registry.Schema{Message: spanSchema.Message, Language: registry.JSON}))
 	asProtobuf := must(resolve(t, registry.Config{URL: fake.URL()}, spanSchema))
 	decoder := must(registrytest.NewDecoder(fake.URL()))
 	for name, value := range map[string]string{

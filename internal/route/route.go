@@ -40,10 +40,17 @@ func NewRouter(set *Set, maxTopics int, timeout time.Duration, p *kafka.Producer
 	return router
 }
 
+// languages gives the kind of schema that describes each encoding.
+var languages = map[output.Encoding]registry.Language{
+	output.JSON:     registry.JSON,
+	output.Protobuf: registry.Protobuf,
+	output.Avro:     registry.Avro,
+}
+
 // Schema returns the schema of a signal's records.
 func (r *Router) Schema(s otlp.Signal) registry.Schema {
 	out := r.output
-	return registry.Schema{Message: out.Layout.Message(s).Desc, JSON: out.Format.Encoding == output.JSON, SnakeCase: out.SnakeCase}
+	return registry.Schema{Message: out.Layout.Message(s).Desc, Language: languages[out.Format.Encoding], SnakeCase: out.SnakeCase}
 }
 
 // A Route is all that writing to a topic needs, or why that cannot be had.

@@ -1,4 +1,4 @@
-// Package schema derives JSON Schemas from protobuf descriptors.
+// Package schema derives JSON Schemas and Avro schemas from protobuf descriptors.
 package schema
 
 import (
@@ -121,7 +121,7 @@ func (d *deriver) value(field protoreflect.FieldDescriptor) (*node, error) {
 // reference points to a message's definition, which it adds on first use.
 func (d *deriver) reference(message protoreflect.MessageDescriptor) (*node, error) {
 	name := string(message.FullName())
-	if name == "google.protobuf.Timestamp" {
+	if name == timestamp {
 		return &node{Type: "string", Format: "date-time"}, nil
 	}
 	if message.ParentFile().Package() == "google.protobuf" {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/output"
+	"github.com/otelsink/otelsink/internal/output/avroenc"
 )
 
 // A codec reads one layout in one encoding.
@@ -37,6 +38,7 @@ var codecs = map[codecKey]codec{
 	{output.LayoutOTLP, output.Protobuf}:  {single(fromProtobuf, recordJSON), asBytes},
 	{output.LayoutTable, output.JSON}:     {single(fromJSON, compactJSON), asHex},
 	{output.LayoutTable, output.Protobuf}: {single(fromProtobuf, rowJSON), asHex},
+	{output.LayoutTable, output.Avro}:     {single(avroenc.Unmarshal, rowJSON), asHex},
 	{output.LayoutBatch, output.JSON}:     {readRequest, asHex},
 	{output.LayoutBatch, output.Protobuf}: {readRequest, asBytes},
 }

@@ -76,8 +76,12 @@ func recordJSON(it *Item, cfg *output.Config) ([]byte, error) {
 // rowJSON encodes the row afresh, because the table's writer takes only regular
 // protobuf without unknown fields.
 func rowJSON(it *Item, _ *output.Config) ([]byte, error) {
+	whole, err := proto.Marshal(it.message)
+	if err != nil {
+		return nil, err
+	}
 	known := it.message.ProtoReflect().New().Interface()
-	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(it.Source, known); err != nil {
+	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(whole, known); err != nil {
 		return nil, err
 	}
 	regular, err := proto.MarshalOptions{Deterministic: true}.Marshal(known)

@@ -24,13 +24,16 @@ func (s Signal) String() string { return otlp.Signal(s).String() }
 // A Format is an encoding of records.
 type Format uint8
 
-// The formats. The registry formats have the same body as the plain ones; the
-// caller writes the registry's prefix before it.
+// The formats. The caller writes the registry's prefix before the body of a registry
+// format, which for JSON and protobuf is the same as that of the plain one.
 const (
 	FormatJSON Format = iota
 	FormatProtobuf
 	FormatSchemaRegistryJSON
 	FormatSchemaRegistryProtobuf
+	// FormatSchemaRegistryAvro needs LayoutTable. Its schemas are the .avsc files
+	// beside the rows' .proto files.
+	FormatSchemaRegistryAvro
 )
 
 func (f Format) String() string { return output.Formats[f].Name }

@@ -20,13 +20,14 @@ import (
 // A SerializationFormat is the encoding of a record's value.
 type SerializationFormat = convert.Format
 
-// The formats. The last two put a schema ID before each record, and need
-// WithSchemaRegistryURL.
+// The formats. The last three put a schema ID before each record, and need
+// WithSchemaRegistryURL. Avro also needs WithTableLayout.
 const (
 	SerializationFormatJSON                   = convert.FormatJSON
 	SerializationFormatProtobuf               = convert.FormatProtobuf
 	SerializationFormatSchemaRegistryJSON     = convert.FormatSchemaRegistryJSON
 	SerializationFormatSchemaRegistryProtobuf = convert.FormatSchemaRegistryProtobuf
+	SerializationFormatSchemaRegistryAvro     = convert.FormatSchemaRegistryAvro
 )
 
 // An Option configures an exporter. Where one is given twice the last counts,
@@ -133,8 +134,10 @@ func newConfig(signal otlp.Signal, opts []Option) (delivery.Config, error) {
 		err = fmt.Errorf("WithKey(%q): want one of %q", c.key, output.Keys[signal])
 	case c.Timeout < 0:
 		err = fmt.Errorf("WithTimeout(%v): must not be negative", c.Timeout)
-	case c.format > SerializationFormatSchemaRegistryProtobuf:
+	case int(c.format) >= len(output.Formats):
 		err = fmt.Errorf("WithSerializationFormat(%d): want one of the SerializationFormat constants", c.format)
+	case c.format == SerializationFormatSchemaRegistryAvro && c.Output.Layout != output.LayoutTable:
+		err = fmt.Errorf("the format %s needs WithTableLayout", c.format)
 	case c.format.Framed() && c.Output.Layout == output.LayoutBatch:
 		err = fmt.Errorf("WithBatchLayout cannot have the format %s; use JSON or protobuf", c.format)
 	case c.format.Framed() && c.Registry.URL == "":
