@@ -3,6 +3,7 @@
 package convert_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/otelsink/otelsink/internal/testkit/otlptest"
@@ -10,6 +11,7 @@ import (
 )
 
 func TestNothingIsAllocatedPerItem(t *testing.T) {
+	avroRows := convert.Options{Format: convert.FormatSchemaRegistryAvro, Layout: convert.LayoutTable}
 	for _, signal := range convert.Signals {
 		request := otlptest.Workload(signal, 1, 200)
 		var edges []byte
@@ -17,7 +19,7 @@ func TestNothingIsAllocatedPerItem(t *testing.T) {
 			edges = append(edges, otlptest.Protobuf(otlptest.Edge(signal, seed, 0.5))...)
 		}
 		for _, payload := range [][]byte{otlptest.Protobuf(request), otlptest.JSON(request), edges} {
-			for _, options := range append(outputs[:2:2], rowOutputs...) {
+			for _, options := range slices.Concat(outputs[:2], rowOutputs, []convert.Options{avroRows}) {
 				c := convert.New(options)
 				var buffer []byte
 				allocs := testing.AllocsPerRun(10, func() {

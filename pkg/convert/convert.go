@@ -41,7 +41,8 @@ type Converter struct {
 	stages  *conversion.Converter
 }
 
-// New returns a Converter. It panics if a limit is past its stated maximum.
+// New returns a Converter. It panics if a limit is past its stated maximum, or if
+// the layout cannot have the format.
 func New(o Options) *Converter {
 	limits := otlp.Limits{
 		Signal: otlp.Signal(o.Signal), MaxPayloadBytes: o.MaxPayloadBytes, MaxScratchBytes: o.MaxScratchBytes, MaxDepth: o.MaxDepth, MaxItems: o.MaxItems,

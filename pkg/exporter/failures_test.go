@@ -45,7 +45,8 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		"WithBrokers":             exporter.WithBrokers(),
 		"WithTopic":               exporter.WithTopic("otel-{service}"),
 		"WithTimeout":             exporter.WithTimeout(-1),
-		"WithSerializationFormat": exporter.WithSerializationFormat(4),
+		"WithSerializationFormat": exporter.WithSerializationFormat(200),
+		"WithTableLayout":         exporter.WithSerializationFormat(exporter.SerializationFormatSchemaRegistryAvro),
 		"WithSchemaRegistryURL":   exporter.WithSerializationFormat(exporter.SerializationFormatSchemaRegistryJSON),
 		"schema registry URL":     exporter.WithSchemaRegistryURL("registry"),
 	} {

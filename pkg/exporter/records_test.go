@@ -50,7 +50,10 @@ func equalTheSinks(t *testing.T, layout convert.Layout, opts ...exporter.Option)
 	for _, signal := range convert.Signals {
 		must(t, oracle.export(t.Context(), signal, data))
 	}
-	for format := range exporter.SerializationFormatSchemaRegistryProtobuf + 1 {
+	for format := range exporter.SerializationFormatSchemaRegistryAvro + 1 {
+		if format == exporter.SerializationFormatSchemaRegistryAvro && layout != convert.LayoutTable {
+			continue
+		}
 		t.Run(format.String(), func(t *testing.T) {
 			rig := sinktest.New(t)
 			cfg := rig.Config(format)
