@@ -16,6 +16,8 @@
 //   - letters has a dead-letter topic and its markers, what "dead-letters list"
 //     showed before and after a replay, and the records that the replay wrote.
 //
+// testdata/v2/table has the rows and schemas that the table layout writes today.
+//
 // A .records file has one record a line: topic, partition, key, value, and each
 // header's name and value, as Go strings. An absent key is nil. The partition is
 // -1 where it is not promised.

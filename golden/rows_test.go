@@ -1,7 +1,7 @@
 package golden
 
 // rowsDir holds the rows and schemas that the table layout writes today.
-const rowsDir = v1 + "table"
+const rowsDir = "testdata/v2/table"
 
 // Rows have the same names whichever spelling is chosen.
 var rowFormats = []format{

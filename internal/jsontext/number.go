@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 )
 
@@ -73,6 +74,23 @@ func AppendDouble(dst []byte, d float64) []byte {
 	dst = strconv.AppendFloat(dst, d, 'e', -1, 64)
 	if n := len(dst); string(dst[n-4:n-1]) == "e-0" {
 		dst = append(dst[:n-2], dst[n-1])
+	}
+	return dst
+}
+
+// AppendDecimal is AppendDoubleValue with a decimal point in every number, for
+// readers that take a number's type from its spelling.
+func AppendDecimal(dst []byte, d float64) []byte {
+	at := len(dst)
+	dst = AppendDoubleValue(dst, d)
+	for at < len(dst) && (IsDigit(dst[at]) || dst[at] == '-') {
+		at++
+	}
+	switch {
+	case at == len(dst):
+		return append(dst, ".0"...)
+	case dst[at] == 'e':
+		return slices.Insert(dst, at, '.', '0')
 	}
 	return dst
 }

@@ -16,11 +16,13 @@ import (
 // key followed by its value's hash as eight little-endian bytes.
 func HashAttributes(list wire.Cursor) (sum uint64) {
 	for list.Next() {
-		key, value := KeyAndValue(list.Value)
-		sum += hashWith(key, hashValue(value))
+		sum += HashAttribute(KeyAndValue(list.Value))
 	}
 	return sum
 }
+
+// HashAttribute returns one attribute's share of HashAttributes.
+func HashAttribute(key, value []byte) uint64 { return HashWith(key, hashValue(value)) }
 
 // hashValue returns 0 for an empty AnyValue. For any other it is the XXH64 of its
 // content followed by its field's number as eight little-endian bytes. The content is
@@ -39,25 +41,34 @@ func hashValue(value []byte) uint64 {
 		n = HashAttributes(wire.Elements(content, f.Msg.Fields[0].Tag))
 	case f == arrayValue:
 		for c := wire.Elements(content, f.Msg.Fields[0].Tag); c.Next(); {
-			n = hashPair(n, hashValue(c.Value))
+			n = HashPair(n, hashValue(c.Value))
 		}
 	case f.Wire == protowire.BytesType:
-		return hashWith(content, tag>>3)
+		return HashWith(content, tag>>3)
 	default:
 		n, _ = wire.NumberAt(f.Wire, content, 0)
 		if f.Kind == KindBool {
 			n = min(n, 1)
 		}
 	}
-	return hashPair(n, tag>>3)
+	return HashPair(n, tag>>3)
 }
 
-func hashPair(a, b uint64) uint64 {
+// HashPair is HashWith of a as eight little-endian bytes.
+func HashPair(a, b uint64) uint64 {
 	var first [8]byte
-	return hashWith(binary.LittleEndian.AppendUint64(first[:0], a), b)
+	return HashWith(binary.LittleEndian.AppendUint64(first[:0], a), b)
 }
 
-func hashWith(b []byte, n uint64) uint64 {
+// HashWith returns the XXH64 of b followed by n as eight little-endian bytes.
+func HashWith(b []byte, n uint64) uint64 {
 	var space [120]byte
+	if len(b)+8 > len(space) {
+		var digest xxhash.Digest
+		digest.Reset()
+		_, _ = digest.Write(b) // It never fails.
+		_, _ = digest.Write(binary.LittleEndian.AppendUint64(space[:0], n))
+		return digest.Sum64()
+	}
 	return xxhash.Sum64(binary.LittleEndian.AppendUint64(append(space[:0], b...), n))
 }

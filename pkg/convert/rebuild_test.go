@@ -49,8 +49,20 @@ func byPoint(record proto.Message) (items []pr.Message) {
 
 // changeForm makes the changes of form that rows are allowed.
 func changeForm(m pr.Message) {
+	if strings.HasSuffix(string(m.Descriptor().Name()), "DataPoint") && m.Get(fieldOf(m, "flags")).Uint()&1 != 0 {
+		for f := range m.Range {
+			if !slices.Contains([]pr.Name{"attributes", "start_time_unix_nano", "time_unix_nano", "flags", "exemplars"}, f.Name()) {
+				m.Clear(f)
+			}
+		}
+	}
+	if log, ok := m.Interface().(*otelv1.LogRecord); ok && log.SeverityNumber == 0 {
+		log.SeverityNumber = otelv1.SeverityNumber(otelv1.SeverityNumber_value["SEVERITY_NUMBER_"+strings.ToUpper(log.SeverityText)])
+	}
 	m.Range(func(f pr.FieldDescriptor, v pr.Value) bool {
 		switch {
+		case f.Kind() == pr.BytesKind && strings.Trim(string(v.Bytes()), "\x00") == "":
+			m.Clear(f)
 		case f.Message() == nil:
 		case f.Message().Name() == "KeyValue":
 			values, texts := map[string][]*otelv1.AnyValue{}, map[string]string{}
@@ -59,9 +71,7 @@ func changeForm(m pr.Message) {
 				values[kv.Key] = append(values[kv.Key], kv.Value)
 			}
 			for key, all := range values {
-				if texts[key] = textOf(all[0]); len(all) > 1 {
-					texts[key] = listOf(all)
-				}
+				texts[key] = textOf(all[len(all)-1])
 			}
 			setAttributes(v.List(), texts)
 		case f.Name() == "body":
@@ -81,6 +91,38 @@ func changeForm(m pr.Message) {
 		}
 		return true
 	})
+}
+
+// earlierValues adds the entries of special_values that repeated keys should give.
+func earlierValues(m pr.Message, path string, entries map[string]string) {
+	for f, v := range m.Range {
+		name := string(f.Name())
+		switch {
+		case f.Message() == nil || name == "body":
+		case f.Message().Name() == "KeyValue":
+			values := map[string][]*otelv1.AnyValue{}
+			for i := range v.List().Len() {
+				kv := v.List().Get(i).Message().Interface().(*otelv1.KeyValue)
+				values[kv.Key] = append(values[kv.Key], kv.Value)
+			}
+			for key, all := range values {
+				last := textOf(all[len(all)-1])
+				if others := slices.DeleteFunc(all, func(v *otelv1.AnyValue) bool { return textOf(v) == last }); len(others) > 0 {
+					entries[path+name+"."+key] = listOf(others)
+				}
+			}
+		case name == "data_points":
+			earlierValues(v.List().Get(0).Message(), "", entries)
+		case f.IsList():
+			for i := range v.List().Len() {
+				earlierValues(v.List().Get(i).Message(), fmt.Sprintf("%s[%d].", name, i), entries)
+			}
+		case f.ContainingOneof() != nil:
+			earlierValues(v.Message(), "", entries)
+		default:
+			earlierValues(v.Message(), name+"_", entries)
+		}
+	}
 }
 
 func textValue(s string) *otelv1.AnyValue {
@@ -130,7 +172,7 @@ func jsonOf(value *otelv1.AnyValue) string {
 		return listOf(v.ArrayValue.Values)
 	case *otelv1.AnyValue_KvlistValue:
 		var parts []string
-		for _, kv := range v.KvlistValue.Values {
+		for _, kv := range slices.SortedStableFunc(slices.Values(v.KvlistValue.Values), func(a, b *otelv1.KeyValue) int { return cmp.Compare(a.Key, b.Key) }) {
 			parts = append(parts, jsonOf(textValue(kv.Key))+":"+jsonOf(kv.Value))
 		}
 		return "{" + strings.Join(parts, ",") + "}"
@@ -174,9 +216,17 @@ func (s source) take(name string) any {
 }
 
 // rebuild makes a record from a row alone, and checks the derived columns against it.
-func rebuild(row pr.Message, kind pr.MessageType) (proto.Message, error) {
+// The row must have the given earlier values of repeated keys.
+func rebuild(row pr.Message, kind pr.MessageType, earlier map[string]string) (proto.Message, error) {
 	s, m := source{Message: row}, kind.New()
 	s.special, _ = s.take("special_values").(map[string]string)
+	for path, want := range earlier {
+		if got := s.special[path]; got != want {
+			return nil, fmt.Errorf("special_values has %q under %q, want %q", got, path, want)
+		}
+		delete(s.special, path)
+	}
+	s.take("series_id")
 	service, _ := s.take("service_name").(string)
 	duration, number := s.take("duration_ns"), s.take("severity_number")
 	s.fill(m, "")

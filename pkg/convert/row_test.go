@@ -105,7 +105,9 @@ func TestItemsCanBeRebuiltFromRows(t *testing.T) {
 					t.Fatalf("seed %d: %d rows, want %d", seed, len(rows), len(items))
 				}
 				for i, want := range items {
-					got, err := rebuild(rows[i], want.Type())
+					earlier := map[string]string{}
+					earlierValues(want, "", earlier)
+					got, err := rebuild(rows[i], want.Type(), earlier)
 					if changeForm(want); err != nil || !same(got, want.Interface()) {
 						t.Fatalf("seed %d, row %d: %v\n got %v\nwant %v", seed, i, err, got, want.Interface())
 					}

@@ -10,7 +10,7 @@ type Style uint8
 const (
 	Camel Style = iota // protojson
 	Snake              // the same, with the schema's own field names
-	Row                // Snake, with signed 64-bit integers as numbers
+	Row                // Snake, with signed 64-bit integers as numbers and a point in every double
 	OTLP               // Camel, with IDs in hex
 )
 
@@ -29,7 +29,7 @@ type Member struct {
 	name  literal // `"name":`
 	table *Table  // if the field is a message
 	isMap bool    // a list of entries, which JSON has as an object
-	bare  bool    // a 64-bit integer has no quotes
+	bare  bool    // a 64-bit integer has no quotes, so a double needs a decimal point
 	hex   bool    // bytes are in hex, not base64
 }
 

@@ -32,6 +32,8 @@ type Writer struct {
 		text  literal
 	}
 	bounds, boundsText []byte
+	minute             int64 // in seconds since 1970
+	minuteText         literal
 
 	// While counting, text is thrown away as it piles up. JSON can be many times
 	// the size of its source, and a record that is too large is never needed.
@@ -172,7 +174,7 @@ func (w *Writer) delimited(dst []byte, f *Member, value []byte) []byte {
 	switch f.Kind {
 	case otlp.KindMessage:
 		if f.Msg == Timestamp {
-			return appendJSONTimestamp(dst, value)
+			return w.timestamp(dst, value)
 		}
 		return w.Object(dst, f.table, value)
 	case otlp.KindString:
@@ -191,10 +193,25 @@ var (
 	TimestampNanos   = Timestamp.Field("nanos")
 )
 
-func appendJSONTimestamp(dst, b []byte) []byte {
+// timestamp appends RFC 3339 text. Most times share their minute with the last.
+func (w *Writer) timestamp(dst, b []byte) []byte {
 	seconds, _ := wire.FindNumber(b, TimestampSeconds.Tag)
 	nanos, _ := wire.FindNumber(b, TimestampNanos.Tag)
-	return append(time.Unix(int64(seconds), int64(nanos)).UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
+	t := time.Unix(int64(seconds), int64(nanos)).UTC()
+	second := t.Second()
+	if minute := t.Unix() - int64(second); minute != w.minute || w.minuteText.length == 0 {
+		w.minute = minute
+		w.minuteText.length = len(t.AppendFormat(w.minuteText.bytes[:0], time.RFC3339)) - len("00Z")
+	}
+	dst = append(w.minuteText.appendTo(append(dst, '"')), '0'+byte(second/10), '0'+byte(second%10))
+	if t.Nanosecond() != 0 {
+		// A leading 1 keeps the fraction's zeros, and then makes way for the point.
+		point := len(dst)
+		dst = jsontext.AppendUint(dst, 1e9+uint64(t.Nanosecond()))
+		dst[point] = '.'
+		dst = bytes.TrimRight(dst, "0")
+	}
+	return append(dst, `Z"`...)
 }
 
 // attribute appends a regular KeyValue.
@@ -230,6 +247,9 @@ func appendJSONNumber(dst []byte, f *Member, v uint64) []byte {
 		return append(jsontext.AppendInt(append(dst, '"'), int64(v)), '"')
 	case otlp.KindUint64, otlp.KindFixed64:
 		return append(jsontext.AppendUint(append(dst, '"'), v), '"')
+	}
+	if f.bare {
+		return jsontext.AppendDecimal(dst, math.Float64frombits(v))
 	}
 	return jsontext.AppendDoubleValue(dst, math.Float64frombits(v))
 }

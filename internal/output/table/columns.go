@@ -18,6 +18,9 @@ type mapping struct {
 	columns []column // by the index of the field
 	// always holds the fields that are written even where OTLP leaves them out for being zero.
 	always uint64
+	// flags is set for a data point, whose flags can say that it has no measurements.
+	flags        *otlp.Field
+	measurements uint64
 	// derive appends the columns that no single field gives. It may be nil.
 	derive func(w *Protobuf, dst, b []byte) []byte
 }
@@ -30,6 +33,8 @@ type column struct {
 	names []string // of an enum, by number
 	// zeroCounts says that a zero is a value, and not the lack of one.
 	zeroCounts bool
+	// identifies says that a map is part of series_id.
+	identifies bool
 }
 
 // renamed gives a field's column by "Message.field" or "field". For a message
@@ -38,11 +43,16 @@ type column struct {
 var renamed = map[string]protoreflect.Name{
 	"start_time_unix_nano": "start_time", "end_time_unix_nano": "end_time",
 	"time_unix_nano": "time", "observed_time_unix_nano": "observed_time",
-	"as_double": "value", "as_int": "value_int", "quantile_values": "quantiles", "severity_number": "severity",
+	"as_double": "value", "as_int": "value_int", "quantile_values": "quantiles",
 	"status": "status_", "positive": "positive_", "negative": "negative_", "Buckets.bucket_counts": "counts",
 	"gauge": "", "sum": "", "histogram": "", "exponential_histogram": "", "summary": "", "data_points": "",
 	"HistogramDataPoint.sum": "sum", "ExponentialHistogramDataPoint.sum": "sum", "SummaryDataPoint.sum": "sum",
-	"HistogramDataPoint.bucket_counts": "-", "explicit_bounds": "-",
+	"HistogramDataPoint.bucket_counts": "-", "explicit_bounds": "-", "severity_number": "-",
+}
+
+// besideMeasurements holds the fields that a point keeps when it has no recorded value.
+var besideMeasurements = map[protoreflect.Name]bool{
+	"attributes": true, "start_time_unix_nano": true, "time_unix_nano": true, "flags": true, "exemplars": true,
 }
 
 // A rowShape is one signal's row.
@@ -52,7 +62,7 @@ type rowShape struct {
 	resourceURL, scopeURL *otlp.Field
 	json                  *jsonenc.Table
 	serviceName           *otlp.Field
-	specialValues         *otlp.Field // nil for logs, all of whose numbers fit
+	specialValues         *otlp.Field
 }
 
 var rowShapes [otlp.SignalSlots]*rowShape
@@ -67,9 +77,7 @@ func init() {
 			scope: newMapping(shape.Scope.Shared.Msg, m, "scope_"), scopeURL: m.Field("scope_schema_url"),
 			item:        newMapping(shape.Item, m, ""),
 			serviceName: m.Field("service_name"), json: jsonenc.NewTable(m, jsonenc.Row),
-		}
-		if s != otlp.Logs {
-			rowShapes[s].specialValues = m.Field("special_values")
+			specialValues: m.Field("special_values"),
 		}
 	}
 }
@@ -77,7 +85,13 @@ func init() {
 // newMapping panics on a field that has no column, so none can be dropped unseen.
 func newMapping(from, to *otlp.Message, prefix protoreflect.Name) *mapping {
 	m := &mapping{from: from, columns: make([]column, len(from.Fields)), derive: deriver(from, to)}
+	if strings.HasSuffix(string(from.Desc.Name()), "DataPoint") {
+		m.flags = from.Field("flags")
+	}
 	for i, f := range from.Fields {
+		if !besideMeasurements[f.Desc.Name()] {
+			m.measurements |= f.Bit
+		}
 		name, ok := renamed[string(from.Desc.Name()+"."+f.Desc.Name())]
 		if !ok {
 			name, ok = renamed[string(f.Desc.Name())]
@@ -97,6 +111,7 @@ func newMapping(from, to *otlp.Message, prefix protoreflect.Name) *mapping {
 			continue
 		}
 		c.to = to.Field(prefix + name)
+		c.identifies = to == metricRow && name == "attributes"
 		switch {
 		case f.Kind == otlp.KindEnum:
 			c.names = shortNames(f.Desc.Enum())

@@ -15,11 +15,7 @@ func deriver(from, to *otlp.Message) func(w *Protobuf, dst, b []byte) []byte {
 	case "Span":
 		return deriveDuration(from.Field("start_time_unix_nano"), from.Field("end_time_unix_nano"), to.Field("duration_ns"))
 	case "LogRecord":
-		source, column := from.Field("severity_number"), to.Field("severity_number")
-		return func(w *Protobuf, dst, b []byte) []byte {
-			v, _ := wire.FindNumber(b, source.Tag)
-			return w.number(dst, source, column, v)
-		}
+		return deriveSeverity(from, to)
 	case "Gauge", "Sum", "Histogram", "ExponentialHistogram", "Summary":
 		return deriveType(from, to.Field("type"))
 	case "NumberDataPoint", "Exemplar":

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"bytes"
+
 	"github.com/otelsink/otelsink/internal/jsontext"
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/output/jsonenc"
@@ -11,6 +13,8 @@ type JSON struct {
 	*Protobuf
 	Writer  *jsonenc.Writer
 	columns []byte
+	// The columns that the last metric's points share, and their JSON.
+	metric, metricText []byte
 }
 
 // AppendResource begins a row.
@@ -28,7 +32,15 @@ func (j *JSON) AppendScope(dst []byte, it *otlp.Item) []byte {
 // AppendItem ends a row.
 func (j *JSON) AppendItem(dst []byte, it *otlp.Item) []byte {
 	j.columns = j.Protobuf.AppendItem(j.columns[:0], it)
-	return jsontext.CloseWith(j.Writer.Members(dst, j.shape.json, j.columns), '}')
+	rest := j.columns
+	if shared := j.series.columns; it.Signal == otlp.Metrics && j.series.remembered {
+		if !bytes.Equal(shared, j.metric) {
+			j.metric = append(j.metric[:0], shared...)
+			j.metricText = j.Writer.Members(j.metricText[:0], j.shape.json, shared)
+		}
+		dst, rest = append(dst, j.metricText...), rest[len(shared):]
+	}
+	return jsontext.CloseWith(j.Writer.Members(dst, j.shape.json, rest), '}')
 }
 
 // AppendJSON appends a whole row, given as regular protobuf, as JSON.

@@ -6,7 +6,10 @@ import (
 	"encoding/hex"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
+
+	metricspb "go.opentelemetry.io/proto/otlp/metrics/v1"
 
 	"github.com/otelsink/otelsink/internal/jsontext"
 	"github.com/otelsink/otelsink/internal/otlp"
@@ -15,15 +18,19 @@ import (
 )
 
 // A Protobuf turns regular OTLP bytes into the protobuf of a row, by the mappings.
+// An item's row depends on the resource and the scope that were appended last.
 type Protobuf struct {
 	shape *rowShape
 	// list and index name the element that is being written, if any.
 	list  *otlp.Field
 	index int
-	// special holds the entries of special_values so far.
-	special []byte
-	digits  [24]byte // room for the text of one
-	pairs   []pair   // scratch space for one list of attributes
+	// special holds the entries of special_values so far: the resource's, the
+	// scope's, and then the item's.
+	special                       []byte
+	resourceSpecial, scopeSpecial int      // where their entries end
+	digits                        [24]byte // room for the text of one number
+	sorter                        sorter
+	series                        series
 
 	// A row that passes the limit is left unfinished. Measuring finds that out by a
 	// dry run, and refuses the payload.
@@ -51,7 +58,7 @@ func (w *Protobuf) full(dst []byte) bool {
 // textField appends an AnyValue as a field of text.
 func (w *Protobuf) textField(dst []byte, tag uint64, value []byte) []byte {
 	dst, start := wire.Open(dst, tag)
-	dst = otlp.AppendText(dst, value, w.start+w.limit)
+	dst = w.appendText(dst, value)
 	w.full(dst)
 	return wire.Close(dst, start)
 }
@@ -67,25 +74,34 @@ func (w *Protobuf) Overflowed() bool {
 	return overflowed
 }
 
-// begin starts one of a row's three parts.
-func (w *Protobuf) begin(dst []byte, it *otlp.Item) *rowShape {
-	w.shape, w.start, w.special = rowShapes[it.Signal], len(dst), w.special[:0]
+// begin starts one of a row's three parts, and keeps so many bytes of special.
+func (w *Protobuf) begin(dst []byte, it *otlp.Item, kept int) *rowShape {
+	w.series.attributes = 0
+	w.shape, w.start, w.special = rowShapes[it.Signal], len(dst), w.special[:kept]
 	return w.shape
 }
 
 // AppendResource appends the columns that an item's resource gives.
 func (w *Protobuf) AppendResource(dst []byte, it *otlp.Item) []byte {
-	shape := w.begin(dst, it)
+	shape := w.begin(dst, it, 0)
 	if value := it.ResourceValue("service.name"); len(value) > 0 {
 		dst = w.textField(dst, shape.serviceName.Tag, value)
 	}
-	return w.appendEnvelope(dst, shape.resource, shape.resourceURL, &it.Resource)
+	dst = w.appendEnvelope(dst, shape.resource, shape.resourceURL, &it.Resource)
+	w.resourceSpecial, w.scopeSpecial = len(w.special), len(w.special)
+	w.series.resource = w.series.attributes
+	return dst
 }
 
 // AppendScope appends the columns that an item's scope gives.
 func (w *Protobuf) AppendScope(dst []byte, it *otlp.Item) []byte {
-	shape := w.begin(dst, it)
-	return w.appendEnvelope(dst, shape.scope, shape.scopeURL, &it.Scope)
+	shape := w.begin(dst, it, w.resourceSpecial)
+	dst = w.appendEnvelope(dst, shape.scope, shape.scopeURL, &it.Scope)
+	w.scopeSpecial = len(w.special)
+	if it.Signal == otlp.Metrics {
+		w.series.enterScope(dst[w.start:])
+	}
+	return dst
 }
 
 func (w *Protobuf) appendEnvelope(dst []byte, m *mapping, url *otlp.Field, env *otlp.Envelope) []byte {
@@ -98,20 +114,31 @@ func (w *Protobuf) appendEnvelope(dst []byte, m *mapping, url *otlp.Field, env *
 
 // AppendItem appends the other columns. A metric must have at most one point.
 func (w *Protobuf) AppendItem(dst []byte, it *otlp.Item) []byte {
-	w.begin(dst, it)
-	dst = w.columns(dst, w.shape.item, it.Body)
-	return append(dst, w.special...)
+	shape := w.begin(dst, it, w.scopeSpecial)
+	if it.Signal == otlp.Metrics {
+		return w.appendSpecial(w.appendMetric(dst, it.Body))
+	}
+	return w.appendSpecial(w.columns(dst, shape.item, it.Body))
 }
+
+const noRecordedValue = uint64(metricspb.DataPointFlags_DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK)
 
 func (w *Protobuf) columns(dst []byte, m *mapping, b []byte) []byte {
 	var slots [24]wire.Region // more than any OTLP message has fields
 	present := m.from.Index(b, slots[:])
-	for rest := present | m.always; rest != 0; rest &= rest - 1 {
+	wanted, derive := present|m.always, m.derive
+	if m.flags != nil && present&m.flags.Bit != 0 {
+		flags, _ := wire.NumberAt(m.flags.Wire, slots[m.flags.Index].Of(b), 0)
+		if flags&noRecordedValue != 0 {
+			wanted, derive = wanted&^m.measurements, nil
+		}
+	}
+	for rest := wanted; rest != 0; rest &= rest - 1 {
 		i := bits.TrailingZeros64(rest)
 		dst = w.column(dst, m.from.Fields[i], &m.columns[i], slots[i].Of(b))
 	}
-	if m.derive != nil {
-		dst = m.derive(w, dst, b)
+	if derive != nil {
+		dst = derive(w, dst, b)
 	}
 	return dst
 }
@@ -122,7 +149,10 @@ func (w *Protobuf) column(dst []byte, f *otlp.Field, c *column, value []byte) []
 	case c.to == nil && c.inner == nil:
 		return dst
 	case f.Msg == otlp.KeyValue:
-		return w.appendMap(dst, c.to, wire.Elements(value, f.Tag))
+		return w.appendMap(dst, c, wire.Elements(value, f.Tag))
+	case f.List && c.to == nil:
+		w.series.point = c.inner // appendMetric writes the point.
+		return dst
 	case f.List:
 		return w.elements(dst, c, wire.Elements(value, f.Tag))
 	case c.inner != nil:
@@ -135,6 +165,8 @@ func (w *Protobuf) column(dst []byte, f *otlp.Field, c *column, value []byte) []
 		return w.textField(dst, c.to.Tag, value)
 	case f.Kind == otlp.KindString:
 		return wire.AppendBytes(dst, c.to.Tag, value)
+	case f.Kind == otlp.KindID && !slices.ContainsFunc(value, func(b byte) bool { return b != 0 }):
+		return dst
 	case f.Kind == otlp.KindID:
 		return hex.AppendEncode(wire.AppendVarint(wire.AppendVarint(dst, c.to.Tag), uint64(2*len(value))), value)
 	}
@@ -144,26 +176,27 @@ func (w *Protobuf) column(dst []byte, f *otlp.Field, c *column, value []byte) []
 	}
 	switch {
 	case c.names != nil:
-		dst, start := wire.Open(dst, c.to.Tag)
-		if n := uint32(v); n < uint32(len(c.names)) {
-			return wire.Close(append(dst, c.names[n]...), start)
-		}
-		return wire.Close(strconv.AppendInt(dst, int64(int32(v)), 10), start)
+		return appendName(dst, c.to, c.names, v)
 	case c.to.Msg == jsonenc.Timestamp:
-		return appendTimestamp(dst, c.to, v)
+		return w.timestamp(dst, c.to, v)
 	case f.Presence || !otlp.IsZero(f.Kind, v) || c.zeroCounts:
 		return w.number(dst, f, c.to, v)
 	}
 	return dst
 }
 
-// elements appends a list, or the fields of a metric's one point.
+// appendName appends an enum's name, or its digits if it has none.
+func appendName(dst []byte, column *otlp.Field, names []string, v uint64) []byte {
+	if n := uint32(v); n < uint32(len(names)) {
+		return wire.AppendBytes(dst, column.Tag, names[n])
+	}
+	dst, start := wire.Open(dst, column.Tag)
+	return wire.Close(strconv.AppendInt(dst, int64(int32(v)), 10), start)
+}
+
+// elements appends a list.
 func (w *Protobuf) elements(dst []byte, c *column, list wire.Cursor) []byte {
 	for i := 0; !w.full(dst) && list.Next(); i++ {
-		if c.to == nil {
-			dst = w.columns(dst, c.inner, list.Value)
-			continue
-		}
 		var start int
 		dst, start = wire.Open(dst, c.to.Tag)
 		w.list, w.index = c.to, i
@@ -214,27 +247,13 @@ func (w *Protobuf) number(dst []byte, f, to *otlp.Field, v uint64) []byte {
 	return wire.AppendNumberField(dst, to.Tag, v)
 }
 
-// noteSpecial adds a number to special_values, under a path such as "sum",
-// "buckets[2].upper_bound" or, with an index, "positive_counts[7]".
-func (w *Protobuf) noteSpecial(column *otlp.Field, index int, text []byte) {
-	dst, entry := wire.Open(w.special, w.shape.specialValues.Tag)
-	dst, path := wire.Open(dst, uint64(otlp.KeyTag))
-	if w.list != nil {
-		dst = append(appendIndex(append(dst, w.list.Desc.Name()...), w.index), '.')
+// timestamp appends nanoseconds since 1970, of which OTLP takes 0 for "not known".
+// Engines count them in an int64, whose last value DuckDB keeps for infinity.
+func (w *Protobuf) timestamp(dst []byte, f *otlp.Field, nanos uint64) []byte {
+	if nanos >= math.MaxInt64 {
+		w.noteSpecial(f, -1, strconv.AppendUint(w.digits[:0], nanos, 10))
+		return dst
 	}
-	dst = append(dst, column.Desc.Name()...)
-	if index >= 0 {
-		dst = appendIndex(dst, index)
-	}
-	w.special = wire.Close(wire.AppendBytes(wire.Close(dst, path), uint64(otlp.ValueTag), text), entry)
-}
-
-func appendIndex(dst []byte, index int) []byte {
-	return append(strconv.AppendInt(append(dst, '['), int64(index), 10), ']')
-}
-
-// appendTimestamp appends nanoseconds since 1970, of which OTLP takes 0 for "not known".
-func appendTimestamp(dst []byte, f *otlp.Field, nanos uint64) []byte {
 	if nanos == 0 {
 		return dst
 	}
