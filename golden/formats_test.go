@@ -79,9 +79,13 @@ func testFormats(t *testing.T, sink, layout, dir string, formats []format) {
 }
 
 // expectRecords is expect with one exception. The span named "odd IDs" has a trace ID
-// of three bytes, which the stored records keep as it came and the sink now pads.
+// of three bytes, which the records in v1 keep as it came and the sink now pads.
 func expectRecords(t *testing.T, path, text string) {
 	t.Helper()
+	if !strings.HasPrefix(path, v1) {
+		expect(t, path, text)
+		return
+	}
 	const storedKey = `"fa0b1c/011223344556677889"`
 	const paddedKey = `"00000000000000000000000000fa0b1c/011223344556677889"`
 	if *record == "" {

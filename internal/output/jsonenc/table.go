@@ -21,6 +21,8 @@ type Table struct {
 	family  map[*otlp.Message]*Table // the tables that were made with it
 	// beforeString is the text between a KeyValue's key and its string.
 	beforeString literal
+	// flat says that it is a part of a row with only optional numbers, such as a bucket.
+	flat bool
 }
 
 // A Member is the JSON of one field.
@@ -51,7 +53,9 @@ func newTable(m *otlp.Message, style Style, known map[*otlp.Message]*Table) *Tab
 		return `"` + string(f.Desc.Name()) + `":`
 	}
 	t.beforeString = newLiteral(`","value":{` + name(otlp.AnyValue.Field("string_value")) + `"`)
+	t.flat = style == Row
 	for i, f := range m.Fields {
+		t.flat = t.flat && f.Presence && f.Kind >= otlp.KindBool
 		t.members[i] = Member{Field: *f, name: newLiteral(name(f)), isMap: f.Desc.IsMap(), bare: style == Row, hex: style == OTLP && f.Kind == otlp.KindID}
 		if f.Msg != nil {
 			t.members[i].table = newTable(f.Msg, style, known)

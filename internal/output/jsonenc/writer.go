@@ -176,6 +176,9 @@ func (w *Writer) delimited(dst []byte, f *Member, value []byte) []byte {
 		if f.Msg == Timestamp {
 			return w.timestamp(dst, value)
 		}
+		if f.table.flat {
+			return appendFlat(dst, f.table, value)
+		}
 		return w.Object(dst, f.table, value)
 	case otlp.KindString:
 		return append(w.escaped(append(dst, '"'), value), '"')
@@ -184,6 +187,20 @@ func (w *Writer) delimited(dst []byte, f *Member, value []byte) []byte {
 		return append(hex.AppendEncode(append(dst, '"'), value), '"')
 	}
 	return jsontext.AppendBase64(dst, value)
+}
+
+// appendFlat is a shortcut for Object. The row writer gives these fields in the
+// schema's order, so they need no index.
+func appendFlat(dst []byte, t *Table, b []byte) []byte {
+	dst = append(dst, '{')
+	for i := 0; i < len(b); {
+		tag, at := wire.VarintAt(b, i)
+		f := &t.members[t.message.Lookup(tag).Index]
+		var v uint64
+		v, i = wire.NumberAt(f.Wire, b, at)
+		dst = append(appendJSONNumber(f.name.appendTo(dst), f, v), ',')
+	}
+	return jsontext.CloseWith(dst, '}')
 }
 
 // Timestamp is the one well-known type that rows have. JSON has it as text.

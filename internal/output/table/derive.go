@@ -1,9 +1,11 @@
 package table
 
 import (
+	"encoding/binary"
 	"math"
 	"strconv"
 
+	"github.com/otelsink/otelsink/internal/jsontext"
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/wire"
 )
@@ -20,8 +22,8 @@ func deriver(from, to *otlp.Message) func(w *Protobuf, dst, b []byte) []byte {
 		return deriveType(from, to.Field("type"))
 	case "NumberDataPoint", "Exemplar":
 		source, column := from.Field("as_int"), to.Field("value")
-		return func(_ *Protobuf, dst, b []byte) []byte {
-			if v, ok := wire.FindNumber(b, source.Tag); ok {
+		return func(w *Protobuf, dst, b []byte) []byte {
+			if v, ok := w.sourceNumber(b, source); ok {
 				dst = wire.AppendNumberField(dst, column.Tag, math.Float64bits(float64(int64(v))))
 			}
 			return dst
@@ -32,10 +34,21 @@ func deriver(from, to *otlp.Message) func(w *Protobuf, dst, b []byte) []byte {
 	return nil
 }
 
+// sourceNumber returns a number of the message b that columns are being derived
+// from, and whether it is present.
+func (w *Protobuf) sourceNumber(b []byte, f *otlp.Field) (v uint64, present bool) {
+	value := w.slots[f.Index].Of(b)
+	if len(value) == 0 {
+		return 0, false
+	}
+	v, _ = wire.NumberAt(f.Wire, value, 0)
+	return v, true
+}
+
 func deriveDuration(startField, endField, column *otlp.Field) func(*Protobuf, []byte, []byte) []byte {
 	return func(w *Protobuf, dst, b []byte) []byte {
-		start, _ := wire.FindNumber(b, startField.Tag)
-		end, _ := wire.FindNumber(b, endField.Tag)
+		start, _ := w.sourceNumber(b, startField)
+		end, _ := w.sourceNumber(b, endField)
 		switch {
 		case start == 0 || end == 0:
 			return dst
@@ -65,8 +78,13 @@ func deriveBuckets(boundsField, countsField, column *otlp.Field) func(*Protobuf,
 	sources := [...]*otlp.Field{boundsField, countsField}
 	columns := [...]*otlp.Field{column.Msg.Field("upper_bound"), column.Msg.Field("count")}
 	return func(w *Protobuf, dst, b []byte) []byte {
-		lists := [...][]byte{wire.Find(b, boundsField.Tag), wire.Find(b, countsField.Tag)}
+		lists := [...][]byte{w.slots[boundsField.Index].Of(b), w.slots[countsField.Index].Of(b)}
 		for i := 0; len(lists[0])+len(lists[1]) > 0 && !w.full(dst); i++ {
+			if plain, ok := appendPlainBucket(dst, column, &columns, &lists); ok {
+				dst = plain
+				lists[0], lists[1] = lists[0][fixedSize:], lists[1][fixedSize:]
+				continue
+			}
 			var start int
 			dst, start = wire.Open(dst, column.Tag)
 			w.list, w.index = column, i
@@ -80,4 +98,25 @@ func deriveBuckets(boundsField, countsField, column *otlp.Field) func(*Protobuf,
 		}
 		return dst
 	}
+}
+
+// fixedSize is the size of a histogram's bound, and of its count.
+const fixedSize = 8
+
+// appendPlainBucket is a shortcut for a bucket whose columns can hold both its
+// numbers. Such buckets are most of a histogram's row.
+func appendPlainBucket(dst []byte, column *otlp.Field, columns *[2]*otlp.Field, lists *[2][]byte) ([]byte, bool) {
+	if len(lists[0]) == 0 || len(lists[1]) == 0 {
+		return dst, false
+	}
+	bound, count := binary.LittleEndian.Uint64(lists[0]), binary.LittleEndian.Uint64(lists[1])
+	if !jsontext.IsFinite(math.Float64frombits(bound)) || count > math.MaxInt64 {
+		return dst, false
+	}
+	dst = append(wire.AppendVarint(dst, column.Tag), 0)
+	start := len(dst)
+	dst = binary.LittleEndian.AppendUint64(append(dst, byte(columns[0].Tag)), bound)
+	dst = wire.AppendVarint(append(dst, byte(columns[1].Tag)), count)
+	dst[start-1] = byte(len(dst) - start)
+	return dst, true
 }

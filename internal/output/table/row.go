@@ -24,6 +24,8 @@ type Protobuf struct {
 	// list and index name the element that is being written, if any.
 	list  *otlp.Field
 	index int
+	// slots has the places of the fields that columns are being derived from.
+	slots [mostFields]wire.Region
 	// special holds the entries of special_values so far: the resource's, the
 	// scope's, and then the item's.
 	special                       []byte
@@ -39,8 +41,11 @@ type Protobuf struct {
 	overflowed bool
 }
 
-// limitPerAttribute is how much of the limit each attribute of one map counts
-// for. That keeps both the memory and the time of sorting them small.
+// mostFields is more than any OTLP message has.
+const mostFields = 24
+
+// limitPerAttribute is how much of the limit each entry of the maps being sorted
+// counts for. That keeps both the memory and the time of sorting them small.
 const limitPerAttribute = 256
 
 // SurelyFits reports whether no item of this size can overflow. An attribute
@@ -124,7 +129,7 @@ func (w *Protobuf) AppendItem(dst []byte, it *otlp.Item) []byte {
 const noRecordedValue = uint64(metricspb.DataPointFlags_DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK)
 
 func (w *Protobuf) columns(dst []byte, m *mapping, b []byte) []byte {
-	var slots [24]wire.Region // more than any OTLP message has fields
+	var slots [mostFields]wire.Region
 	present := m.from.Index(b, slots[:])
 	wanted, derive := present|m.always, m.derive
 	if m.flags != nil && present&m.flags.Bit != 0 {
@@ -138,6 +143,7 @@ func (w *Protobuf) columns(dst []byte, m *mapping, b []byte) []byte {
 		dst = w.column(dst, m.from.Fields[i], &m.columns[i], slots[i].Of(b))
 	}
 	if derive != nil {
+		w.slots = slots
 		dst = derive(w, dst, b)
 	}
 	return dst

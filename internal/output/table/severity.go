@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/otelsink/otelsink/internal/otlp"
-	"github.com/otelsink/otelsink/internal/wire"
 )
 
 // severitySpellings gives the names that logging libraries have for OTLP's own.
@@ -30,9 +29,9 @@ func deriveSeverity(from, to *otlp.Message) func(*Protobuf, []byte, []byte) []by
 		numbers[spelling] = uint64(slices.Index(names, name))
 	}
 	return func(w *Protobuf, dst, b []byte) []byte {
-		number, _ := wire.FindNumber(b, numberField.Tag)
+		number, _ := w.sourceNumber(b, numberField)
 		if otlp.IsZero(numberField.Kind, number) {
-			number = lookUpSeverity(numbers, wire.Find(b, textField.Tag))
+			number = lookUpSeverity(numbers, w.slots[textField.Index].Of(b))
 		}
 		return w.number(appendName(dst, nameColumn, names, number), numberField, numberColumn, number)
 	}
