@@ -13,7 +13,8 @@ type node struct {
 	Schema               string           `json:"$schema,omitempty"`
 	Ref                  string           `json:"$ref,omitempty"`
 	Title                string           `json:"title,omitempty"`
-	Type                 any              `json:"type,omitempty"` // a name or a list of names
+	Type                 any              `json:"type,omitempty"`         // a name or a list of names
+	ConnectType          string           `json:"connect.type,omitempty"` // without which Kafka Connect sees no map
 	Format               string           `json:"format,omitempty"`
 	Pattern              string           `json:"pattern,omitempty"`
 	ContentEncoding      string           `json:"contentEncoding,omitempty"`
@@ -81,7 +82,11 @@ func (d *deriver) object(message protoreflect.MessageDescriptor) (*node, error) 
 func (d *deriver) field(field protoreflect.FieldDescriptor) (*node, error) {
 	if field.IsMap() {
 		value, err := d.value(field.MapValue())
-		return &node{Type: "object", AdditionalProperties: value}, err
+		object := &node{Type: "object", AdditionalProperties: value}
+		if d.row {
+			object.ConnectType = "map"
+		}
+		return object, err
 	}
 	value, err := d.value(field)
 	if field.IsList() {
