@@ -1,0 +1,1 @@
+../duckdb/error_logs.sql

@@ -1,0 +1,1 @@
+../duckdb/p99.sql

@@ -1,0 +1,1 @@
+../duckdb/rate.sql
