@@ -62,9 +62,8 @@ type SpanRow struct {
 	DroppedEventsCount     *int64            `protobuf:"varint,25,opt,name=dropped_events_count,json=droppedEventsCount" json:"dropped_events_count,omitempty"`
 	Links                  []*SpanRow_Link   `protobuf:"bytes,26,rep,name=links" json:"links,omitempty"`
 	DroppedLinksCount      *int64            `protobuf:"varint,27,opt,name=dropped_links_count,json=droppedLinksCount" json:"dropped_links_count,omitempty"`
-	// What the other columns cannot hold, as text, by the column's path: NaN, the
-	// infinities, integers past int64, times past 2262, and the earlier values of
-	// a repeated key.
+	// The numbers that their columns cannot hold, as text, by the column's path:
+	// NaN, the infinities, and integers past int64. Those columns are absent.
 	SpecialValues map[string]string `protobuf:"bytes,28,rep,name=special_values,json=specialValues" json:"special_values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
