@@ -44,6 +44,7 @@ type Conversion struct {
 	Len       int
 	converter *Converter
 	reader    *input.Reader
+	rules     otlp.RuleRunner // nil until there are rules to run
 }
 
 // Open reads and checks all of a message. The result borrows m.Value until Close.
@@ -56,6 +57,12 @@ func (c *Converter) Open(m input.Message) (_ *Conversion, e *otlp.Error) {
 	}()
 	v := c.idle.Get().(*Conversion)
 	e = v.reader.Read(m)
+	if e == nil && c.Input.Rules != nil && !m.Ruled {
+		if v.rules == nil {
+			v.rules = c.Input.Rules.NewRunner()
+		}
+		e = v.rules.Run(&v.reader.Payload, m.Headers)
+	}
 	if e == nil {
 		v.Len, e = v.Measure(&v.reader.Payload)
 	}
@@ -81,6 +88,9 @@ func (v *Conversion) Close() {
 	const keptShare, mostKept = 16, 4 << 20
 	if v.reader.Size() <= min(v.converter.Input.MaxScratchBytes/keptShare, mostKept) {
 		v.reader.Payload.Reset()
+		if v.rules != nil {
+			v.rules.Release()
+		}
 		v.converter.idle.Put(v)
 	}
 }

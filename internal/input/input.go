@@ -54,6 +54,8 @@ type Document struct {
 // Config says what is read.
 type Config struct {
 	otlp.Limits
+	// Rules, if not nil, are applied to what is read.
+	Rules otlp.Rules
 	// Formats lists the formats that a message may name. The default is OTLP alone.
 	Formats []Format
 	// Format names that of a message which names none. The default is the first.
@@ -66,6 +68,8 @@ type Message struct {
 	Headers map[string]string
 	// EventTime stands in for the time of reading, so that a retry makes the same records.
 	EventTime time.Time
+	// Ruled says that the payload has passed the rules before, and so skips them.
+	Ruled bool
 	// AwaitTurn, if not nil, is called before work on more than SmallPayload bytes,
 	// and may block. If it returns false, reading ends with ReasonInterrupted.
 	AwaitTurn func() bool

@@ -1,6 +1,11 @@
 package otlp
 
-import "github.com/otelsink/otelsink/internal/wire"
+import (
+	"math"
+	"slices"
+
+	"github.com/otelsink/otelsink/internal/wire"
+)
 
 // A divider holds the metric that is being divided.
 type divider struct {
@@ -10,13 +15,14 @@ type divider struct {
 	inner []byte // the data's fields, without its points
 	// Points are found again when they are needed, as a list of them all could
 	// take twelve times the memory of the payload.
-	source []byte // the data's fields, with its points
-	points int
-	marks  []uint32    // the offset in source of every markEvery-th point
-	cursor wire.Cursor // stands before the point numbered next
-	next   int
-	part   Item
-	body   []byte // of part
+	source    []byte // the data's fields, with its points
+	points    int
+	positions []uint32    // of the points within whole, or nil if none is missing
+	marks     []uint32    // the offset in source of every markEvery-th point
+	cursor    wire.Cursor // stands before the point numbered next
+	next      int
+	part      Item
+	body      []byte // of part
 }
 
 func (d *divider) reset() {
@@ -49,6 +55,7 @@ func (it *Item) divider() *divider {
 	}
 	d.reset()
 	d.whole, d.outer, d.inner, d.data = it.Extent, d.outer[:0], d.inner[:0], nil
+	d.positions = it.points
 	if it.Signal != Metrics {
 		return d
 	}
@@ -80,8 +87,24 @@ func (it *Item) divider() *divider {
 
 // pointRange returns the points within e.
 func (d *divider) pointRange(e Extent) (from, to int) {
-	n := uint64(d.points)
-	return int(min(e.From-d.whole.From, n)), int(min(e.To-d.whole.From, n))
+	return d.pointAt(e.From), d.pointAt(e.To)
+}
+
+// pointAt returns the first point at or after a position.
+func (d *divider) pointAt(position uint64) int {
+	if d.positions == nil {
+		return int(min(position-d.whole.From, uint64(d.points)))
+	}
+	i, _ := slices.BinarySearch(d.positions, uint32(min(position-d.whole.From, math.MaxUint32)))
+	return i
+}
+
+// positionOf returns the position of a point.
+func (d *divider) positionOf(i int) uint64 {
+	if d.positions == nil {
+		return d.whole.From + uint64(i)
+	}
+	return d.whole.From + uint64(d.positions[i])
 }
 
 // Part returns the item with only the data points in e, which must be the
@@ -106,11 +129,13 @@ func (it *Item) Part(e Extent) *Item {
 // eachPoint yields a metric once for each data point, or whole if it has none.
 func (it *Item) eachPoint(yield func(*Item) bool) bool {
 	rest := it.Extent
-	for range it.divider().points - 1 {
-		if !yield(it.Part(Extent{rest.From, rest.From + 1})) {
+	d := it.divider()
+	for i := 1; i < d.points; i++ {
+		next := d.positionOf(i)
+		if !yield(it.Part(Extent{rest.From, next})) {
 			return false
 		}
-		rest.From++
+		rest.From = next
 	}
 	return yield(it.Part(rest))
 }
@@ -124,7 +149,7 @@ func (it *Item) Divide(e Extent, room, most int, cost func(points *Field, point 
 	start, size := e.From, 0
 	for i := from; i < to && len(parts) < most; i++ {
 		n := cost(pointsOf(d.data), d.point(i))
-		if at := d.whole.From + uint64(i); size+n > room && at > start {
+		if at := d.positionOf(i); size+n > room && size > 0 {
 			parts = append(parts, Extent{start, at})
 			start, size = at, 0
 		}
@@ -141,3 +166,16 @@ func (it *Item) Points(e Extent) int {
 	from, to := it.divider().pointRange(e)
 	return to - from
 }
+
+// EachPoint yields a metric's data points in order. Their bytes last as long as the item's.
+func (it *Item) EachPoint(yield func(point []byte) bool) {
+	d := it.divider()
+	for i := range d.points {
+		if !yield(d.point(i)) {
+			return
+		}
+	}
+}
+
+// Data returns the field that holds a metric's points, such as gauge, or nil if it has none.
+func (it *Item) Data() *Field { return it.divider().data }

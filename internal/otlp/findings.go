@@ -30,6 +30,8 @@ type Findings struct {
 	// BadItems lists the items that could not be read, in order.
 	BadItems []BadItem
 	badBytes int
+	// Rules has a count for each rule, or is nil if none has run.
+	Rules []RuleCount
 	// Renumbered says that items were found by a rule that format version 1 of the
 	// replay markers did not have, so positions from such a marker do not apply.
 	Renumbered bool

@@ -11,6 +11,7 @@ type Item struct {
 	Body []byte
 	// Extent is the item's place in its payload.
 	Extent  Extent
+	points  []uint32 // as in Kept
 	payload *Payload
 }
 
@@ -22,7 +23,8 @@ type Envelope struct {
 	Shared, URL []byte
 }
 
-func (e *Envelope) enter(l *Level, b []byte) {
+// Enter makes e the next resource or scope, given the fields of its level.
+func (e *Envelope) Enter(l *Level, b []byte) {
 	*e = Envelope{Serial: e.Serial + 1}
 	for i := 0; i < len(b); {
 		tag, start, end := wire.FieldAt(b, i)
@@ -45,6 +47,13 @@ func (e *Envelope) Append(dst []byte, shared, url *Field) []byte {
 		dst = wire.AppendBytes(dst, url.Tag, e.URL)
 	}
 	return dst
+}
+
+func (it *Item) yieldTo(byPoint bool, yield func(*Item) bool) bool {
+	if byPoint && it.Signal == Metrics {
+		return it.eachPoint(yield)
+	}
+	return yield(it)
 }
 
 // SourceSize returns the size of the item, its resource and its scope.

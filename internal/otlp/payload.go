@@ -68,7 +68,10 @@ type Payload struct {
 	normalizer normalizer
 	spare      []byte
 	item       Item
-	divider    divider
+	// kept stands for the items of requests once replaced is set.
+	kept     []Kept
+	replaced bool
+	divider  divider
 }
 
 // Reset empties the payload and ends its loan of the caller's bytes. It keeps
@@ -80,6 +83,7 @@ func (p *Payload) Reset() {
 	p.undecided, p.undecidedAs, p.places = p.undecided[:0], allSignals, p.places[:0]
 	p.scanner.maxDepth, p.normalizer.limit, p.normalizer.payload = p.MaxDepth, p.MaxScratchBytes, p
 	p.Findings = Findings{}
+	p.kept, p.replaced = nil, false
 	p.item, p.divider.part = Item{}, Item{}
 	p.divider.reset()
 }
@@ -137,21 +141,21 @@ func (p *Payload) EachItem(byPoint bool, yield func(*Item) bool) {
 	it := &p.item
 	*it = Item{payload: p}
 	p.divider.reset()
+	if p.replaced {
+		p.eachKept(byPoint, yield)
+		return
+	}
 	var index uint64
 	for _, s := range Signals {
 		shape := Shapes[s]
 		it.Signal = s
 		for resources := wire.Elements(p.requests[s], shape.Resources.Tag); resources.Next(); {
-			it.Resource.enter(&shape.Resource, resources.Value)
+			it.Resource.Enter(&shape.Resource, resources.Value)
 			for scopes := wire.Elements(resources.Value, shape.Resource.List.Tag); scopes.Next(); {
-				it.Scope.enter(&shape.Scope, scopes.Value)
+				it.Scope.Enter(&shape.Scope, scopes.Value)
 				for items := wire.Elements(scopes.Value, shape.Scope.List.Tag); items.Next(); index++ {
 					it.Body, it.Extent = items.Value, Extent{index << pointBits, (index + 1) << pointBits}
-					if s == Metrics && byPoint {
-						if !it.eachPoint(yield) {
-							return
-						}
-					} else if !yield(it) {
+					if !it.yieldTo(byPoint, yield) {
 						return
 					}
 				}
