@@ -63,6 +63,8 @@ type Config struct {
 	Headers []kgo.RecordHeader
 
 	OnInvalid OnInvalid
+	// Payloads must be set if Input's rules redact.
+	Payloads Payloads
 	// Timeout is how long a message may wait before its batch is given up on.
 	Timeout time.Duration
 	// MaxBufferedBytes bounds the records that are waiting for Kafka.
