@@ -12,7 +12,7 @@ import (
 
 // A mapping says where the fields of one OTLP message go in a row, or in one
 // element of a row's list. A field goes to the column of its name unless
-// renamed says otherwise, and the two types decide how its value changes.
+// otlp.ColumnName says otherwise, and the two types decide how its value changes.
 type mapping struct {
 	from    *otlp.Message
 	columns []column // by the index of the field
@@ -35,24 +35,6 @@ type column struct {
 	zeroCounts bool
 	// identifies says that a map is part of series_id.
 	identifies bool
-}
-
-// renamed gives a field's column by "Message.field" or "field". For a message
-// that is flattened it gives the prefix of its columns, and "-" is for a field
-// that the row writer deals with itself.
-var renamed = map[string]protoreflect.Name{
-	"start_time_unix_nano": "start_time", "end_time_unix_nano": "end_time",
-	"time_unix_nano": "time", "observed_time_unix_nano": "observed_time",
-	"as_double": "value", "as_int": "value_int", "quantile_values": "quantiles",
-	"status": "status_", "positive": "positive_", "negative": "negative_", "Buckets.bucket_counts": "counts",
-	"gauge": "", "sum": "", "histogram": "", "exponential_histogram": "", "summary": "", "data_points": "",
-	"HistogramDataPoint.sum": "sum", "ExponentialHistogramDataPoint.sum": "sum", "SummaryDataPoint.sum": "sum",
-	"HistogramDataPoint.bucket_counts": "-", "explicit_bounds": "-", "severity_number": "-",
-}
-
-// besideMeasurements holds the fields that a point keeps when it has no recorded value.
-var besideMeasurements = map[protoreflect.Name]bool{
-	"attributes": true, "start_time_unix_nano": true, "time_unix_nano": true, "flags": true, "exemplars": true,
 }
 
 // A rowShape is one signal's row.
@@ -89,16 +71,10 @@ func newMapping(from, to *otlp.Message, prefix protoreflect.Name) *mapping {
 		m.flags = from.Field("flags")
 	}
 	for i, f := range from.Fields {
-		if !besideMeasurements[f.Desc.Name()] {
+		if otlp.IsMeasurement(f) {
 			m.measurements |= f.Bit
 		}
-		name, ok := renamed[string(from.Desc.Name()+"."+f.Desc.Name())]
-		if !ok {
-			name, ok = renamed[string(f.Desc.Name())]
-			if !ok {
-				name = f.Desc.Name()
-			}
-		}
+		name := otlp.ColumnName(f)
 		c := &m.columns[i]
 		switch {
 		case f.Dropped || name == "-":
@@ -114,29 +90,15 @@ func newMapping(from, to *otlp.Message, prefix protoreflect.Name) *mapping {
 		c.identifies = to == metricRow && name == "attributes"
 		switch {
 		case f.Kind == otlp.KindEnum:
-			c.names = shortNames(f.Desc.Enum())
+			c.names = otlp.ShortNames(f.Desc.Enum())
 		case f.List && f.Msg != otlp.KeyValue:
 			c.inner = newMapping(f.Msg, c.to.Msg, "")
 		}
-		// A zero is a measurement, except in a time, in flags and in counts of what was dropped.
-		isNumber := f.Kind >= otlp.KindBool && !f.Packed && c.to.Kind != otlp.KindMessage
-		if isNumber && !f.Presence && name != "flags" && !strings.HasPrefix(string(name), "dropped_") {
+		if otlp.ZeroCounts(f) {
 			m.always, c.zeroCounts = m.always|f.Bit, true
 		}
 	}
 	return m
-}
-
-// shortNames gives an enum's names without the part that they all begin with.
-func shortNames(enum protoreflect.EnumDescriptor) []string {
-	values := enum.Values()
-	zero := string(values.Get(0).Name())
-	shared := strings.LastIndexByte(zero, '_') + 1
-	names := make([]string, values.Len())
-	for i := range names {
-		names[values.Get(i).Number()] = string(values.Get(i).Name()[shared:]) // OTLP numbers them without gaps
-	}
-	return names
 }
 
 // Message returns the type of a signal's rows.

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 
-	metricspb "go.opentelemetry.io/proto/otlp/metrics/v1"
-
 	"github.com/otelsink/otelsink/internal/jsontext"
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/output/jsonenc"
@@ -126,15 +124,13 @@ func (w *Protobuf) AppendItem(dst []byte, it *otlp.Item) []byte {
 	return w.appendSpecial(w.columns(dst, shape.item, it.Body))
 }
 
-const noRecordedValue = uint64(metricspb.DataPointFlags_DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK)
-
 func (w *Protobuf) columns(dst []byte, m *mapping, b []byte) []byte {
 	var slots [mostFields]wire.Region
 	present := m.from.Index(b, slots[:])
 	wanted, derive := present|m.always, m.derive
 	if m.flags != nil && present&m.flags.Bit != 0 {
 		flags, _ := wire.NumberAt(m.flags.Wire, slots[m.flags.Index].Of(b), 0)
-		if flags&noRecordedValue != 0 {
+		if flags&otlp.NoRecordedValue != 0 {
 			wanted, derive = wanted&^m.measurements, nil
 		}
 	}
