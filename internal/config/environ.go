@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/otelsink/otelsink/internal/terminal"
 )
 
 const prefix = "OTELSINK_"
@@ -41,34 +43,10 @@ func unknownVariables(env map[string]string) []string {
 	known := names(allSettings(), func(s setting) string { return variable(s.name) })
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if strings.HasPrefix(name, prefix) && !slices.Contains(known, name) && !serviceLink.MatchString(name+"="+env[name]) {
-			warnings = append(warnings, fmt.Sprintf("%q is not a setting and is ignored; the nearest is %s", name, nearest(name, known)))
+			warnings = append(warnings, fmt.Sprintf("%q is not a setting and is ignored; the nearest is %s", name, terminal.Nearest(strings.ToUpper(name), known)))
 		}
 	}
 	return warnings
-}
-
-func nearest(name string, known []string) string {
-	name = strings.ToUpper(name)
-	return slices.MinFunc(known, func(a, b string) int { return editDistance(name, a) - editDistance(name, b) })
-}
-
-// editDistance is the Levenshtein distance in bytes.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
 
 // Getenv returns a function like os.Getenv that reads environ.
