@@ -38,7 +38,7 @@ var layers = [][]string{
 
 // unlinked lists what a package must not link, even through other packages.
 var unlinked = map[string][]string{
-	"pkg/exporter": {"google.golang.org/grpc", "github.com/numaproj", module + "internal/input/formats"},
+	"pkg/exporter": {"google.golang.org/grpc", "github.com/google/cel-go", "github.com/numaproj", module + "internal/input/formats"},
 	"pkg/convert":  {"github.com/twmb/franz-go", "github.com/numaproj"},
 	"cmd/sink": {
 		module + "internal/testkit",
