@@ -38,6 +38,7 @@ type row struct {
 	JSONNames string    `json:"json_names,omitempty"`
 	Origin    string    `json:"origin,omitempty"`
 	Error     string    `json:"error,omitempty"`
+	Rules     string    `json:"rules,omitempty"`
 
 	Input           string    `json:"input,omitempty"`
 	EventTime       time.Time `json:"event_time,omitzero"`
@@ -60,7 +61,7 @@ func (c *listCommand) run(ctx context.Context, p process) error {
 			Time: e.Time.UTC(), Reason: e.Reason, Bytes: e.Size, State: string(e.State), Partition: e.Partition, Offset: e.Offset,
 			MessageID: e.MessageID, ID: e.ID, Signal: e.Signal, Topic: e.Topic, Origin: e.Origin, Error: e.Error,
 			Layout: e.Output.Layout, Format: e.Output.Format, JSONNames: e.Output.JSONNames,
-			Input: e.Input, EventTime: e.EventTime.UTC(), ContentEncoding: e.ContentEncoding,
+			Input: e.Input, EventTime: e.EventTime.UTC(), ContentEncoding: e.ContentEncoding, Rules: string(e.Rules),
 		}
 		reason := terminal.Safe(cmp.Or(e.Reason, "(foreign)"))
 		t := totals[reason]
@@ -73,6 +74,8 @@ func (c *listCommand) run(ctx context.Context, p process) error {
 		case e.State == deadletter.Incomplete:
 			t.incomplete++
 		case e.State == deadletter.Foreign:
+		case e.Omitted:
+			r.State = "omitted"
 		case closed == replay.AlreadyReplayed:
 			r.State = "replayed"
 			t.replayed++

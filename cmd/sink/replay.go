@@ -59,5 +59,9 @@ func (c *replayCommand) run(ctx context.Context, p process) error {
 		err = errors.Join(err, fmt.Errorf("%d of the letters were not sent, as their topics may hold another kind of record "+
 			"(fix: give the sink's --layout, --format and --json-names, or --convert to write them in the current ones)", n))
 	}
+	if n := counts[replay.RulesOwed]; n > 0 {
+		err = errors.Join(err, fmt.Errorf("%d of the letters were not sent, as they have not passed the sink's rules "+
+			"(fix: give the sink's --rules-file or --rules)", n))
+	}
 	return err
 }

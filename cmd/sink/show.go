@@ -38,6 +38,8 @@ func (c *showCommand) run(ctx context.Context, p process) error {
 		return err
 	case found == nil:
 		return errors.New("no letter matches")
+	case found.Omitted:
+		return fmt.Errorf("%s holds only its cause, as DEAD_LETTER_PAYLOADS was omit", found.Position())
 	case found.State != deadletter.Whole:
 		return fmt.Errorf("%s is %s, and only a whole letter can be shown", found.Position(), found.State)
 	}

@@ -32,6 +32,7 @@ type outcome struct {
 type findings struct {
 	repairs, unknown int
 	unknownFields    []otlp.UnknownField
+	rules            []otlp.RuleCount
 }
 
 // record is one item as read back, with the Kafka record that holds it.
@@ -63,7 +64,7 @@ func (r *rig) deliver(ctx context.Context, m numaflowtest.Message) (outcome, err
 
 	items, found, invalid := r.expect(m)
 	topics := map[string]bool{} // to whether a template gave the name
-	if r.cfg.OnInvalid == delivery.DeadLetter {
+	if r.cfg.Policy() == delivery.DeadLetter {
 		topics[r.topics.DeadLetter] = false
 	}
 	for _, it := range items {
@@ -102,7 +103,8 @@ func (r *rig) deliver(ctx context.Context, m numaflowtest.Message) (outcome, err
 	return outcome{records, causes, found}, nil
 }
 
-// expect lists the items that have a topic. The causes say why the payload is invalid,
+// expect lists the items that the rules keep and that have a topic. The causes say
+// why the payload is invalid,
 // or else why each bad item is, and why the first item without a topic has none.
 func (r *rig) expect(m numaflowtest.Message) (items []item, found findings, causes []string) {
 	payload, cause := r.converter.Open(input.Message{Value: m.Value, Headers: m.Headers, EventTime: m.EventTime})
@@ -111,11 +113,11 @@ func (r *rig) expect(m numaflowtest.Message) (items []item, found findings, caus
 	}
 	defer payload.Close()
 	read := payload.Findings()
-	found = findings{read.Repairs, read.Unknown, slices.Clone(read.UnknownFields)}
+	found = findings{read.Repairs, read.Unknown, slices.Clone(read.UnknownFields), slices.Clone(read.Rules)}
 	for _, bad := range read.BadItems {
 		causes = append(causes, bad.Err.Error())
 	}
-	if len(causes) > 0 && r.cfg.OnInvalid == delivery.Fallback {
+	if len(causes) > 0 && r.cfg.Policy() == delivery.Fallback {
 		return nil, found, causes
 	}
 	var value []byte

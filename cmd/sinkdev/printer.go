@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/tail"
 	"github.com/otelsink/otelsink/internal/terminal"
 )
@@ -71,6 +72,7 @@ func (p *printer) outcome(r *rig, name string, o outcome, limit int) error {
 		_, _ = fmt.Fprintf(w, "  and %d more; --json prints them all\n", more)
 	}
 	err := w.Flush()
+	p.rules(r.cfg.RuleNames(), name, o.rules)
 	p.findings(name, o.findings)
 	for _, cause := range o.causes {
 		p.warn("%s: %s", name, cause)
@@ -108,6 +110,17 @@ func (p *printer) withKey(line string, key []byte) string {
 		return line + "  no key"
 	}
 	return fmt.Sprintf("%s  key %q", line, key)
+}
+
+// rules tells what each rule did to a payload.
+func (p *printer) rules(names []string, file string, counts []otlp.RuleCount) {
+	for i, count := range counts {
+		line := fmt.Sprintf("rule %s dropped or changed %s", names[i], tail.Count(count.Applied, "item"))
+		if count.Failed > 0 {
+			line += fmt.Sprintf("; its condition failed on %s", tail.Count(count.Failed, "item"))
+		}
+		p.warn("%s: %s", file, line)
+	}
 }
 
 // findings tells of a payload's repairs, and names its first few unknown fields.

@@ -39,7 +39,7 @@ func New(cfg delivery.Config, getenv func(string) string, spans []sdktrace.SpanE
 		}
 		spans = append(slices.Clip(spans), toKafka)
 	}
-	a := &App{Metrics: telemetry.NewMetrics(config.Version()), ParentBased: tracing.ParentBased, log: cfg.Logger}
+	a := &App{Metrics: telemetry.NewMetrics(config.Version(), cfg.RuleNames()), ParentBased: tracing.ParentBased, log: cfg.Logger}
 	var err error
 	a.Tracer, err = tracing.Provider(context.Background(), "otelsink", spans...)
 	if err != nil {

@@ -34,8 +34,8 @@ type Result struct {
 	Detail string
 }
 
-// Run reports on the connection, authentication, each topic and each schema, in
-// that order. It blocks for cfg.Timeout at most. The error is for a
+// Run reports on the connection, authentication, each topic, each schema and each
+// rule, in that order. It blocks for cfg.Timeout at most. The error is for a
 // configuration that cannot be tried at all.
 func Run(ctx context.Context, cfg delivery.Config) ([]Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(cfg.Timeout, delivery.DefaultTimeout))
@@ -59,5 +59,5 @@ func Run(ctx context.Context, cfg delivery.Config) ([]Result, error) {
 	kafkaDone.Go(func() { kafkaResults = checkKafka(ctx, writer, &seen) })
 	schemaResults, err := checkSchemas(ctx, cfg, writer.Destinations())
 	kafkaDone.Wait()
-	return append(kafkaResults, schemaResults...), err
+	return slices.Concat(kafkaResults, schemaResults, describeRules(cfg)), err
 }

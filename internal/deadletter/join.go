@@ -153,6 +153,7 @@ func parse(r *kgo.Record) (l Letter, part, parts int, ok bool) {
 	if t, err := time.Parse(time.RFC3339, own[HeaderEventTime]); err == nil {
 		l.EventTime = t
 	}
+	l.Rules, l.Omitted = Rules(own[HeaderRules]), own[HeaderOmitted] == "true"
 	partText, partsText, _ := strings.Cut(cmp.Or(own[HeaderPart], "1/1"), "/")
 	part, errPart := strconv.Atoi(partText)
 	parts, errParts := strconv.Atoi(partsText)

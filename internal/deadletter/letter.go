@@ -32,8 +32,20 @@ const (
 	HeaderInput           = "otelsink.input"
 	HeaderEventTime       = "otelsink.event-time" // RFC 3339, to the nanosecond
 	HeaderContentEncoding = "otelsink.content-encoding"
-	// HeaderPrefix begins the name of each message header that routing reads.
+	// These two say whether the value has passed the rules, and whether it is left out.
+	HeaderRules   = "otelsink.rules"
+	HeaderOmitted = "otelsink.omitted" // "true"
+	// HeaderPrefix begins the name of each message header that routing or a rule reads.
 	HeaderPrefix = "otelsink.header."
+)
+
+// Rules says where a letter's value stands with the rules. It is empty if its writer had none.
+type Rules string
+
+// The values of Rules.
+const (
+	RulesApplied Rules = "applied"
+	RulesOwed    Rules = "owed"
 )
 
 // A Letter is a payload that could not become records, and why.
@@ -57,6 +69,9 @@ type Letter struct {
 	ContentEncoding string
 	// MessageHeaders has lower-case names.
 	MessageHeaders map[string]string
+	Rules          Rules
+	// Omitted says that the value was dropped, and that the letter gives only the cause.
+	Omitted bool
 }
 
 // ContentID returns the ID of a letter with this value.
@@ -90,6 +105,10 @@ func (l *Letter) Headers(i, n int) []kgo.RecordHeader {
 		add(HeaderEventTime, l.EventTime.UTC().Format(time.RFC3339Nano))
 	}
 	add(HeaderContentEncoding, l.ContentEncoding)
+	add(HeaderRules, string(l.Rules))
+	if l.Omitted {
+		add(HeaderOmitted, "true")
+	}
 	for _, name := range slices.Sorted(maps.Keys(l.MessageHeaders)) {
 		add(HeaderPrefix+name, l.MessageHeaders[name])
 	}

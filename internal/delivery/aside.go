@@ -27,6 +27,7 @@ type rejected struct {
 	covers    otlp.Set // sorted
 	value     []byte   // a payload of its own, which the letter takes over
 	returned  bool     // it is the whole message, and goes back to the caller
+	raw       bool     // it is as the sender wrote it, and has passed no rules
 	// These say how value is read.
 	input, contentEncoding string
 }
@@ -89,18 +90,14 @@ func (p *pass) flushAside() {
 // rejectPayload rejects all that is left of the message.
 func (p *pass) rejectPayload(invalid *otlp.Error) {
 	policy := p.writer.cfg.OnInvalid
-	r := rejected{
-		Rejection: ledger.Rejection{Reason: invalid.Reason, Text: invalid.Error()},
-		Key:       route.Key{Topic: p.message.Topic, Signal: invalid.Signal},
-		covers:    p.Unhandled(),
-		input:     p.writer.inputOf(p.message), contentEncoding: p.message.contentEncoding(),
-	}
+	r := p.unreadable(invalid, p.Unhandled())
+	r.contentEncoding = p.message.contentEncoding()
 	if invalid.Reason == otlp.ReasonInterrupted || len(r.covers) == 0 {
 		return
 	}
 	p.NoteDestination(invalid.Signal, "")
 	r.returned = r.covers[0] == otlp.Everything && policy == Fallback || p.message.Replay && p.Records == 0
-	if !r.returned && policy != Drop {
+	if p.needsValue(r) {
 		if !p.reserve() {
 			return
 		}
@@ -112,9 +109,26 @@ func (p *pass) rejectPayload(invalid *otlp.Error) {
 	p.reject(r)
 }
 
+// unreadable describes bytes that are rejected as they came, without their value.
+func (p *pass) unreadable(invalid *otlp.Error, covers otlp.Set) rejected {
+	return rejected{
+		Rejection: ledger.Rejection{Reason: invalid.Reason, Text: p.writer.cfg.causeOf(invalid)},
+		Key:       route.Key{Topic: p.message.Topic, Signal: invalid.Signal},
+		covers:    covers,
+		raw:       !p.message.Ruled,
+		input:     p.writer.inputOf(p.message),
+	}
+}
+
+// needsValue reports whether a letter will hold the rejected bytes.
+func (p *pass) needsValue(r rejected) bool {
+	return !r.returned && p.writer.cfg.OnInvalid != Drop && !p.omits(r)
+}
+
 // reject applies the policy.
 func (p *pass) reject(r rejected) {
 	r.Dropped = !r.returned && p.writer.cfg.OnInvalid == Drop
+	r.Omitted = !r.returned && !r.Dropped && p.omits(r)
 	p.NoteRejection(r.Rejection)
 	if r.returned {
 		p.try.result.Outcome = Returned

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ type letter struct {
 	route   *route.Route
 	buffer  *buffer
 	charged int // to the buffer
-	reason  otlp.Reason
+	why     ledger.Rejection
 	covers  otlp.Set
 	left    int // parts
 	err     error
@@ -58,7 +59,7 @@ func (p *pass) sendLetter(r rejected) error {
 
 	l := &letter{
 		key:    ledger.LetterKey{ID: content.ID, From: r.covers[0].From, PartSize: partSize},
-		ledger: p.ledger, route: to, buffer: &p.writer.buffer, reason: r.Reason, covers: r.covers,
+		ledger: p.ledger, route: to, buffer: &p.writer.buffer, why: r.Rejection, covers: r.covers,
 	}
 	var records []*kafka.Record
 	for i := p.ledger.PartsWritten(l.key); i < parts; i++ {
@@ -91,7 +92,7 @@ func (l *letter) Acknowledge(err error) {
 	}
 	l.buffer.refund(l.charged)
 	if l.err == nil {
-		l.ledger.LetterWritten(l.key, l.reason)
+		l.ledger.LetterWritten(l.key, l.why)
 	} else {
 		l.ledger.Failed(l.covers, ledger.Failure{Err: letterError(l.err), Uncertain: errors.Is(l.err, kafka.ErrUncertain)})
 	}
@@ -105,22 +106,30 @@ func (p *pass) describeLetter(r rejected) *deadletter.Letter {
 		MessageID: p.message.ID[:min(len(p.message.ID), longestID)],
 		ID:        deadletter.ContentID(r.value),
 		Reason:    string(r.Reason), Error: r.Text, Time: time.Now(), Origin: p.writer.cfg.Origin, Topic: r.Topic,
-		Output:          deadletter.OutputOf(p.writer.cfg.Output),
-		Input:           r.input[:min(len(r.input), longestHeader)],
-		EventTime:       p.message.EventTime,
-		ContentEncoding: r.contentEncoding[:min(len(r.contentEncoding), longestHeader)],
-		MessageHeaders:  map[string]string{},
+		Output:    deadletter.OutputOf(p.writer.cfg.Output),
+		EventTime: p.message.EventTime,
+		Rules:     p.rulesOf(r), Omitted: r.Omitted,
 	}
 	if r.Signal != otlp.Auto {
 		l.Signal = r.Signal.String()
 	}
+	if r.Omitted {
+		return l // The rest is the sender's text, and only a replay needs it.
+	}
+	l.Input = r.input[:min(len(r.input), longestHeader)]
+	l.ContentEncoding = r.contentEncoding[:min(len(r.contentEncoding), longestHeader)]
+	l.MessageHeaders = map[string]string{}
 	for _, name := range p.writer.cfg.CopyHeaders {
 		// A replay copies it onto records, so it is kept whole or not at all.
 		if value := p.message.header(name); len(value) <= longestHeader {
 			l.MessageHeaders[strings.ToLower(name)] = value
 		}
 	}
-	for _, name := range p.writer.readHeaders {
+	needed := p.writer.readHeaders
+	if r.raw {
+		needed = slices.Concat(needed, p.writer.ruleHeaders)
+	}
+	for _, name := range needed {
 		value := p.message.header(name)
 		l.MessageHeaders[name] = value[:min(len(value), longestHeader)]
 	}

@@ -3,6 +3,7 @@ package delivery
 import (
 	"hash/maphash"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -42,6 +43,8 @@ type Message struct {
 	// Replay marks the value of a dead letter. Where all of it is still
 	// unwritable, the outcome is Returned and no second letter is written.
 	Replay bool
+	// Ruled says that Value has passed the rules before, and so skips them.
+	Ruled bool
 	// Only, if not nil, is an earlier Result.Remaining: the rest is not sent.
 	Only otlp.Set
 	// OldNumbering says that Only comes from the first way of reading payloads. It
@@ -76,6 +79,7 @@ func (w *Writer) keyOf(m *Message) ledger.Key {
 	key := ledger.Key{ID: m.ID, Size: len(m.Value), Content: maphash.Bytes(contentSeed, m.Value)}
 	mix := func(s string) { key.Content = key.Content*31 + maphash.String(contentSeed, s) }
 	mix(m.Topic)
+	mix(strconv.FormatBool(m.Ruled))
 	format := w.inputOf(m)
 	mix(format)
 	mix(m.contentEncoding())
@@ -84,6 +88,9 @@ func (w *Writer) keyOf(m *Message) ledger.Key {
 		key.Content = key.Content*31 + maphash.Comparable(contentSeed, m.EventTime.UnixNano())
 	}
 	for _, name := range w.readHeaders {
+		mix(m.header(name))
+	}
+	for _, name := range w.ruleHeaders {
 		mix(m.header(name))
 	}
 	for _, name := range w.cfg.CopyHeaders {

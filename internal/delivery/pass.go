@@ -42,7 +42,9 @@ func (p *pass) payload() {
 		}
 	}()
 	m := p.message
-	opened, invalid := p.writer.converter.Open(input.Message{Value: m.Value, Headers: m.readingHeaders(), EventTime: m.EventTime, AwaitTurn: p.awaitTurn})
+	opened, invalid := p.writer.converter.Open(input.Message{
+		Value: m.Value, Headers: m.readingHeaders(), EventTime: m.EventTime, Ruled: m.Ruled, AwaitTurn: p.awaitTurn,
+	})
 	if invalid != nil {
 		p.rejectPayload(invalid)
 		return

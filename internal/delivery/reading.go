@@ -7,9 +7,7 @@ import (
 
 	"github.com/otelsink/otelsink/internal/header"
 	"github.com/otelsink/otelsink/internal/input"
-	"github.com/otelsink/otelsink/internal/ledger"
 	"github.com/otelsink/otelsink/internal/otlp"
-	"github.com/otelsink/otelsink/internal/route"
 )
 
 // This file is how a message is read, and what follows from the findings.
@@ -62,15 +60,10 @@ func (p *pass) rejectBadItems(items []otlp.BadItem) {
 			continue
 		}
 		p.NoteDestination(bad.Err.Signal, "")
-		r := rejected{
-			Rejection: ledger.Rejection{Reason: bad.Err.Reason, Text: bad.Err.Error()},
-			Key:       route.Key{Topic: p.message.Topic, Signal: bad.Err.Signal},
-			covers:    otlp.Set{missing},
-			input:     p.writer.inputOf(p.message),
-			// A replay that can write no item makes no new letters.
-			returned: p.message.Replay && (p.items == 0 || p.try.result.Outcome == Returned),
-		}
-		if !r.returned && p.writer.cfg.OnInvalid != Drop {
+		r := p.unreadable(bad.Err, otlp.Set{missing})
+		// A replay that can write no item makes no new letters.
+		r.returned = p.message.Replay && (p.items == 0 || p.try.result.Outcome == Returned)
+		if p.needsValue(r) {
 			r.value = bytes.Clone(bad.Value) // The letter outlives the conversion and the message.
 		}
 		p.reject(r)

@@ -89,6 +89,8 @@ type Writer struct {
 	// readHeaders are the message headers that decide a payload's signal and
 	// where its items go.
 	readHeaders []string
+	// ruleHeaders are those that the rules' conditions read.
+	ruleHeaders []string
 	turns       *budget.Turns
 	buffer      buffer
 	archive     ledger.Archive
@@ -96,6 +98,10 @@ type Writer struct {
 
 // New returns a Writer. It does not touch the network.
 func New(cfg Config) (*Writer, error) {
+	if cfg.redacts() && cfg.Payloads == PayloadsUnset && cfg.OnInvalid != Drop {
+		return nil, errPayloadsUnset
+	}
+	cfg.OnInvalid = cfg.Policy()
 	safe := budget.PayloadBytes(cfg.MemoryLimit)
 	cfg.Input.MaxPayloadBytes = cmp.Or(cfg.Input.MaxPayloadBytes, safe)
 	cfg.Input.MaxScratchBytes = cmp.Or(cfg.Input.MaxScratchBytes, safe)
@@ -128,6 +134,7 @@ func New(cfg Config) (*Writer, error) {
 		cfg: cfg, converter: converter, producer: producer,
 		router:      route.NewRouter(topics, cfg.Topics.MaxTopics, cfg.Timeout, producer, schemas, cfg.Output),
 		readHeaders: append(topics.Headers(), otlp.SignalHeader),
+		ruleHeaders: cfg.ruleHeaders(),
 		turns:       budget.New(cfg.MemoryLimit, cfg.Input.MaxScratchBytes),
 		buffer:      buffer{limit: cmp.Or(cfg.MaxBufferedBytes, DefaultMaxBufferedBytes)},
 	}, nil

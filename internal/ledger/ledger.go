@@ -75,11 +75,14 @@ func (l *Ledger) Written(signal otlp.Signal, items, bytes int) {
 }
 
 // LetterWritten settles an outstanding dead letter, all of whose parts are written.
-func (l *Ledger) LetterWritten(key LetterKey, reason otlp.Reason) {
+func (l *Ledger) LetterWritten(key LetterKey, why Rejection) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.parts, key)
-	count(&l.report.DeadLetters, reason, 1)
+	count(&l.report.DeadLetters, why.Reason, 1)
+	if why.Omitted {
+		count(&l.report.Dropped, why.Reason, 1)
+	}
 	l.answered()
 }
 

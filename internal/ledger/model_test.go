@@ -87,7 +87,7 @@ func (m *model) answer(i int) {
 		m.ledger.Failed(setOf(cs), ledger.Failure{Err: errRefused})
 	case m.oneIn(4):
 		m.set(cs, settled)
-		m.ledger.LetterWritten(ledger.LetterKey{}, otlp.ReasonMalformed)
+		m.ledger.LetterWritten(ledger.LetterKey{}, ledger.Rejection{Reason: otlp.ReasonMalformed})
 	default:
 		m.set(cs, settled)
 		m.written++

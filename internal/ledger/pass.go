@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/otelsink/otelsink/internal/otlp"
 )
@@ -126,9 +127,10 @@ func (p *Pass) NoteDestination(signal otlp.Signal, topic string) {
 	})
 }
 
-// NoteFindings reports the payload's repairs and unknown fields, unless an earlier try has.
+// NoteFindings reports the payload's repairs, its unknown fields and what the rules
+// did, unless an earlier try has.
 func (p *Pass) NoteFindings(f *otlp.Findings) {
-	if f.Repairs == 0 && f.Unknown == 0 {
+	if f.Repairs == 0 && f.Unknown == 0 && f.Rules == nil {
 		return
 	}
 	p.update(func(l *Ledger) {
@@ -136,6 +138,7 @@ func (p *Pass) NoteFindings(f *otlp.Findings) {
 			return
 		}
 		l.findingsNoted, l.report.Repairs, l.report.Unknown = true, f.Repairs, f.Unknown
+		l.report.Rules = slices.Clone(f.Rules)
 		for _, field := range f.UnknownFields {
 			l.report.UnknownParents = append(l.report.UnknownParents, field.Parent)
 		}

@@ -12,6 +12,8 @@ type Rejection struct {
 	Item string
 	// Dropped says that the policy discarded it.
 	Dropped bool
+	// Omitted says that its dead letter holds only the cause.
+	Omitted bool
 }
 
 // A Report is how far a message has got.
@@ -31,7 +33,8 @@ type Report struct {
 type Tally struct {
 	// Written is indexed by otlp.Signal.
 	Written [otlp.SignalSlots]struct{ Records, Items, Bytes int }
-	// DeadLetters and Dropped count payloads and items by reason.
+	// DeadLetters and Dropped count payloads and items by reason. One whose letter
+	// omits it is in both.
 	DeadLetters, Dropped map[otlp.Reason]int
 	// Repairs counts values that were not as OTLP prescribes and were read all the same.
 	Repairs int
@@ -39,6 +42,8 @@ type Tally struct {
 	// first few were, and is not summed.
 	Unknown        int
 	UnknownParents []string
+	// Rules has a count for each rule, or is nil.
+	Rules []otlp.RuleCount
 	// Uncertain counts failed records that may have been written all the same.
 	Uncertain int
 }
@@ -60,6 +65,13 @@ func (t *Tally) Add(other *Tally) {
 	}
 	for reason, n := range other.Dropped {
 		count(&t.Dropped, reason, n)
+	}
+	for i, c := range other.Rules {
+		if i == len(t.Rules) {
+			t.Rules = append(t.Rules, otlp.RuleCount{})
+		}
+		t.Rules[i].Applied += c.Applied
+		t.Rules[i].Failed += c.Failed
 	}
 	t.Repairs += other.Repairs
 	t.Unknown += other.Unknown

@@ -13,7 +13,6 @@ import (
 
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/delivery"
-	"github.com/otelsink/otelsink/internal/header"
 	"github.com/otelsink/otelsink/internal/input"
 	"github.com/otelsink/otelsink/internal/otlp"
 )
@@ -33,6 +32,10 @@ const (
 	Failed         Outcome = "failed"
 	// Mismatched is a letter that was bound for another layout or format.
 	Mismatched Outcome = "mismatched"
+	// RulesOwed is a letter that has not passed the sink's rules, in a replay that has none.
+	RulesOwed Outcome = "rules owed"
+	// Omitted is a letter that holds only its cause.
+	Omitted    Outcome = "omitted"
 	Incomplete Outcome = "incomplete"
 	Foreign    Outcome = "foreign"
 )
@@ -48,7 +51,7 @@ type Options struct {
 	// is spent, or if it is zero, each letter gets one try.
 	RetryFor time.Duration
 	// Report is called once for each selected entry, with the cause of a
-	// Failed, Mismatched or PartlyReplayed. It is required.
+	// letter that is not sent in full. It is required.
 	Report func(e *deadletter.Entry, outcome Outcome, cause string)
 }
 
@@ -154,6 +157,10 @@ func (r *replayer) consider(ctx context.Context, e *deadletter.Entry) error {
 		r.Report(e, Foreign, "")
 	case e.State == deadletter.Incomplete:
 		r.Report(e, Incomplete, "")
+	case e.Omitted:
+		r.Report(e, Omitted, "its payload was not kept, so there is nothing to send")
+	case e.Rules == deadletter.RulesOwed && r.store.cfg.Input.Rules == nil:
+		r.Report(e, RulesOwed, "it has not passed the sink's rules, and this replay has none")
 	case !r.Convert && e.Output != deadletter.Output{} && e.Output != r.output:
 		r.Report(e, Mismatched, fmt.Sprintf("the sink had %s, and this replay has %s", e.Output.Flags(), r.output.Flags()))
 	case r.DryRun:
@@ -195,11 +202,10 @@ func (s *Store) message(e *deadletter.Entry) *delivery.Message {
 	if e.Signal != "" {
 		m.Headers[otlp.SignalHeader] = e.Signal
 	}
-	m.ReadAs = map[string]string{
-		otlp.SignalHeader:       header.Get(m.Headers, otlp.SignalHeader),
-		input.FormatHeader:      cmp.Or(e.Input, input.OTLP.Name),
-		delivery.EncodingHeader: e.ContentEncoding,
-	}
+	m.ReadAs = maps.Clone(m.Headers) // Conditions read these too.
+	m.ReadAs[input.FormatHeader] = cmp.Or(e.Input, input.OTLP.Name)
+	m.ReadAs[delivery.EncodingHeader] = e.ContentEncoding
+	m.Ruled = e.Rules == deadletter.RulesApplied
 	m.Only, m.OldNumbering = s.remaining(e)
 	return m
 }

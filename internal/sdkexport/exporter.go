@@ -46,7 +46,8 @@ type runningExport struct {
 // New replaces what cfg says of input with what suits an exporter, and does not
 // touch the network. Exports after Shutdown return errShutdown.
 func New(signal otlp.Signal, errShutdown error, cfg delivery.Config) (*Exporter, error) {
-	// The items are in the caller's memory already, and need no decompression.
+	// The items are in the caller's memory already, and need no decompression. They
+	// pass no rules: the sink's own spans hold nothing that has not.
 	cfg.Input = input.Config{Limits: otlp.Limits{Signal: signal, MaxPayloadBytes: otlp.LargestPayload, MaxItems: math.MaxInt32}}
 	cfg.Output.MaxBytes = 0
 	cfg.OnInvalid, cfg.MaxBufferedBytes = delivery.Drop, maxBufferedBytes

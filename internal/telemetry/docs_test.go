@@ -8,7 +8,7 @@ import (
 )
 
 func TestDocsTables(t *testing.T) {
-	m := telemetry.NewMetrics("test")
+	m := telemetry.NewMetrics("test", nil)
 	m.Watch(nil)
 	m.WatchDeadLetters(nil)
 	doctest.Generated(t, "../../docs/operate.md", "internal/telemetry/metrics.go", "\n"+m.Table()+"\n")

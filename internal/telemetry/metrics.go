@@ -36,13 +36,15 @@ type Metrics struct {
 	deadLetters, dropped  map[otlp.Reason]prometheus.Counter
 	repairs, retries      prometheus.Counter
 	unknown, uncertain    prometheus.Counter
+	rules                 []string
+	applied, ruleFailures map[string]prometheus.Counter
 	latency               prometheus.Histogram
 	lastSuccess           prometheus.Gauge
 }
 
-// NewMetrics declares the metrics.
-func NewMetrics(version string) *Metrics {
-	m := &Metrics{catalog: newCatalog()}
+// NewMetrics declares the metrics, given the names of the rules in their order.
+func NewMetrics(version string, rules []string) *Metrics {
+	m := &Metrics{catalog: newCatalog(), rules: rules}
 
 	messages := counters(m, "messages_total", "outcome", outcomeNames[:],
 		"Answers given to Numaflow. A message counts as dead_lettered or dropped if any part of it was, and as failed on each try that fails.")
@@ -53,7 +55,11 @@ func NewMetrics(version string) *Metrics {
 	m.items = counters(m, "items_total", "signal", otlp.Signals[:], "Spans, metrics and logs in those records. In the table layout each data point is one.")
 	m.bytes = counters(m, "record_bytes_total", "signal", otlp.Signals[:], "Bytes of those records' keys and values, before compression.")
 	m.deadLetters = counters(m, "dead_letters_total", "reason", delivery.Reasons, "Dead letters that Kafka has acknowledged in full.")
-	m.dropped = counters(m, "dropped_total", "reason", delivery.Reasons, "Payloads and items discarded because ON_INVALID is drop.")
+	m.dropped = counters(m, "dropped_total", "reason", delivery.Reasons, "Payloads and items discarded because ON_INVALID is drop, or left out of their dead letters because DEAD_LETTER_PAYLOADS is omit.")
+	m.applied = counters(m, "rule_items_total", "rule", rules,
+		"Spans, logs and data points that a rule dropped or changed. A message counts once, however often it is tried.")
+	m.ruleFailures = counters(m, "rule_condition_failures_total", "rule", rules,
+		"Those on which a rule's condition failed. The rule then drops nothing, and redacts.")
 	m.repairs = m.counter("repairs_total", "Values that were not as OTLP prescribes and were read all the same, such as invalid UTF-8 or a short trace ID.")
 	m.unknown = m.counter("unknown_fields_total", "Fields that OTLP does not have, which were left out of the records.")
 	m.retries = m.counter("retries_total", "Messages that Numaflow sent again after a Failure.")
@@ -87,7 +93,10 @@ func counters[T comparable](m *Metrics, name, label string, values []T, help str
 	for i, v := range values {
 		texts[i] = fmt.Sprint(v)
 	}
-	labels := fmt.Sprintf("`%s`: %s", label, strings.Join(texts, ", "))
+	labels := "`" + label + "`"
+	if len(texts) > 0 {
+		labels += ": " + strings.Join(texts, ", ")
+	}
 	vec := prometheus.NewCounterVec(prometheus.CounterOpts(m.declare(name, "counter", labels, help)), []string{label})
 	m.Registry.MustRegister(vec)
 	series := make(map[T]prometheus.Counter, len(values))
@@ -128,6 +137,10 @@ func (m *Metrics) Answered(results []*delivery.Result) {
 		m.deadLetters[reason].Add(float64(sum.DeadLetters[reason]))
 		m.dropped[reason].Add(float64(sum.Dropped[reason]))
 	}
+	for i, count := range sum.Rules {
+		m.applied[m.rules[i]].Add(float64(count.Applied))
+		m.ruleFailures[m.rules[i]].Add(float64(count.Failed))
+	}
 	m.repairs.Add(float64(sum.Repairs))
 	m.unknown.Add(float64(sum.Unknown))
 	m.uncertain.Add(float64(sum.Uncertain))
@@ -141,7 +154,7 @@ func outcomeOf(r *delivery.Result) outcome {
 		return fallback
 	case r.Rejection == nil:
 		return written
-	case r.Rejection.Dropped:
+	case r.Rejection.Dropped || r.Rejection.Omitted:
 		return dropped
 	}
 	return deadLettered

@@ -56,6 +56,8 @@ func (s *Sinker) logRejection(r *delivery.Result) {
 		action = "sent to the fallback sink"
 	} else if r.Rejection.Dropped {
 		action = "dropped"
+	} else if r.Rejection.Omitted {
+		action = "dropped, with its cause in a dead letter"
 	}
 	s.log.Warn(string(r.Rejection.Reason), "input that cannot be written was "+action,
 		"id", r.ID, "reason", r.Rejection.Reason, "error", r.Rejection.Text)
