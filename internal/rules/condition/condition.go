@@ -3,10 +3,10 @@ package condition
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/checker"
+	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
@@ -15,13 +15,17 @@ import (
 	"github.com/otelsink/otelsink/internal/rules/subject"
 )
 
-// costLimit is in CEL's units, of which a step takes about one. Unlike a time
-// limit, it gives the same result on every try.
-const costLimit = 100_000
+// The limits are in CEL's units, of which a step or a character takes about one.
+// Unlike a time limit, they give the same result on every try.
+const (
+	costLimit = 10_000_000
+	// loopCostLimit is lower since CEL's tracking takes time by the square of a loop's rounds.
+	loopCostLimit = 20_000
+)
 
 // CEL's own errors can quote values, so these stand in for them.
 var (
-	errCost   = fmt.Errorf("the condition costs more than %d steps on this item", costLimit)
+	errCost   = errors.New("the condition passed its cost limit on this item")
 	errValue  = errors.New("the condition met a value that its operator or function does not take")
 	errResult = errors.New("the condition gave neither true nor false")
 )
@@ -43,14 +47,22 @@ func Compile(expr string, signal otlp.Signal) (*Program, error) {
 		return nil, err
 	}
 	options := []cel.ProgramOption{cel.CustomDecoratorV2(falseOnNull)}
-	if cost.Max > costLimit {
-		options = append(options, cel.CostLimit(costLimit)) // Tracking is slow.
+	if limit := limitFor(checked); cost.Max > limit {
+		options = append(options, cel.CostLimit(limit)) // Tracking is slow.
 	}
 	general, err := env.Program(checked, options...)
 	if err != nil {
 		return nil, err
 	}
 	return &Program{shortcut: shortcutFor(checked.NativeRep().Expr()), general: general}, nil
+}
+
+func limitFor(checked *cel.Ast) uint64 {
+	loops := ast.MatchDescendants(ast.NavigateAST(checked.NativeRep()), ast.KindMatcher(ast.ComprehensionKind))
+	if len(loops) > 0 {
+		return loopCostLimit
+	}
+	return costLimit
 }
 
 // unknownSizes tells CEL's estimate that any text, list or map may be huge.

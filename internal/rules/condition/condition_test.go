@@ -92,6 +92,7 @@ var truths = []struct {
 		attributes["no"] == null && attributes.no == null && attributes["map"]["no"] == null && attributes["empty"] == null
 		"empty" in attributes && !("no" in attributes) && has(attributes.s) && !has(attributes.no) && attributes["blank"] == ""
 		!(attributes["no"] < 1) && !(attributes["no"] >= 1) && !attributes["no"].matches("") && attributes["no"] != "x"
+		!(1 in attributes["no"]) && 1 in attributes["list"] && attributes["no"] in [null]
 		attributes.map(k, k)[0] == "b" && attributes["map"] == {"k": 1} && {"k": 1} == attributes["map"]`},
 	{"log", logRecord(`time_unix_nano:1 observed_time_unix_nano:2 severity_number:14 severity_text:"debug" event_name:"e" body{string_value:"hi"}`),
 		`time < observed_time && severity == "WARN2" && severity_number == 14 && severity_text == "debug" && event_name == "e" && body == "hi"`},

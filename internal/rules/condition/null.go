@@ -22,7 +22,7 @@ var orderings = map[string][3]bool{
 
 func isNull(v ref.Val) bool { return v.Type() == types.NullType }
 
-// falseOnNull makes orderings and tests of text false of null, where CEL would fail.
+// falseOnNull makes orderings, tests of text and searches with in false of null, where CEL would fail.
 func falseOnNull(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 	call, ok := step.(interpreter.InterpretableCall)
 	if !ok {
@@ -33,7 +33,7 @@ func falseOnNull(step interpreter.InterpretableV2) (interpreter.InterpretableV2,
 		return step, err
 	}
 	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val {
-		if isNull(args[0]) || isNull(args[1]) {
+		if isNull(args[0]) && call.Function() != operators.In || isNull(args[1]) {
 			return types.False
 		}
 		return test(args[0], args[1])
@@ -46,6 +46,8 @@ func testFor(call interpreter.InterpretableCall) (func(a, b ref.Val) ref.Val, er
 		return func(a, b ref.Val) ref.Val { return order(results, a, b) }, nil
 	}
 	switch call.Function() {
+	case operators.In:
+		return isIn, nil
 	case overloads.StartsWith:
 		return types.StringStartsWith, nil
 	case overloads.EndsWith:
@@ -56,6 +58,13 @@ func testFor(call interpreter.InterpretableCall) (func(a, b ref.Val) ref.Val, er
 		return matcher(call.Args()[1])
 	}
 	return nil, nil
+}
+
+func isIn(member, of ref.Val) ref.Val {
+	if container, ok := of.(traits.Container); ok {
+		return container.Contains(member)
+	}
+	return types.NoSuchOverloadErr()
 }
 
 func order(results [3]bool, a, b ref.Val) ref.Val {

@@ -1,17 +1,14 @@
 package condition
 
 import (
-	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 
-	"github.com/otelsink/otelsink/internal/header"
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/wire"
 )
@@ -73,6 +70,10 @@ func typed(b []byte) value {
 // attribute returns the AnyValue under a key of an attributeMap. Of a repeated key the last counts.
 func (v value) attribute(key string) (last []byte, found bool) {
 	for c := wire.Elements(v.bytes, v.bits); c.Next(); {
+		// Most keys come first and are short, and their length alone rules them out.
+		if kv := c.Value; len(kv) >= 2 && kv[0] == otlp.KeyTag && kv[1] < 0x80 && int(kv[1]) != len(key) {
+			continue
+		}
 		if k, b := otlp.KeyAndValue(c.Value); string(k) == key {
 			last, found = b, true
 		}
@@ -80,7 +81,7 @@ func (v value) attribute(key string) (last []byte, found bool) {
 	return last, found
 }
 
-// forCEL copies the value out of the subject.
+// forCEL returns the value as CEL's. A map or an element still borrows from the subject.
 func (v value) forCEL() ref.Val {
 	switch v.kind {
 	case text:
@@ -94,12 +95,7 @@ func (v value) forCEL() ref.Val {
 	case timestamp:
 		return types.Timestamp{Time: time.Unix(0, int64(v.bits)).UTC()}
 	case attributeMap:
-		entries := map[string]ref.Val{}
-		for c := wire.Elements(v.bytes, v.bits); c.Next(); {
-			key, b := otlp.KeyAndValue(c.Value)
-			entries[string(key)] = typed(b).forCEL()
-		}
-		return newMap(entries)
+		return &nullMap{source: v}
 	case anyValue:
 		return nestedForCEL(v.bytes)
 	case list:
@@ -126,58 +122,3 @@ func nestedForCEL(b []byte) ref.Val {
 func newList(elements []ref.Val) traits.Lister {
 	return types.NewRefValList(types.DefaultTypeAdapter, elements)
 }
-
-// A nullMap has null under each key that it lacks. It is walked in the order of
-// its keys, so that neither a result nor a cost depends on chance.
-type nullMap struct {
-	traits.Mapper
-	entries map[string]ref.Val
-	keys    traits.Lister // made on the first walk
-}
-
-func newMap(entries map[string]ref.Val) *nullMap {
-	return &nullMap{Mapper: types.NewDynamicMap(types.DefaultTypeAdapter, entries), entries: entries}
-}
-
-func (m *nullMap) Find(key ref.Val) (ref.Val, bool) {
-	name, isText := key.(types.String)
-	if v, found := m.entries[string(name)]; found && isText {
-		return v, true
-	}
-	return types.NullValue, true
-}
-
-func (m *nullMap) Get(key ref.Val) ref.Val {
-	v, _ := m.Find(key)
-	return v
-}
-
-func (m *nullMap) Iterator() traits.Iterator {
-	if m.keys == nil {
-		m.keys = types.NewStringList(types.DefaultTypeAdapter, slices.Sorted(maps.Keys(m.entries)))
-	}
-	return m.keys.Iterator()
-}
-
-// A headerMap has its names in lower case, and finds them in any.
-type headerMap struct{ *nullMap }
-
-func newHeaderMap(headers map[string]string) headerMap {
-	entries := make(map[string]ref.Val, len(headers))
-	for name := range headers {
-		lower := strings.ToLower(name)
-		entries[lower] = types.String(header.Get(headers, lower))
-	}
-	return headerMap{newMap(entries)}
-}
-
-func lowered(key ref.Val) ref.Val {
-	if name, ok := key.(types.String); ok {
-		return types.String(strings.ToLower(string(name)))
-	}
-	return key
-}
-
-func (m headerMap) Find(key ref.Val) (ref.Val, bool) { return m.nullMap.Find(lowered(key)) }
-func (m headerMap) Get(key ref.Val) ref.Val          { return m.nullMap.Get(lowered(key)) }
-func (m headerMap) Contains(key ref.Val) ref.Val     { return m.nullMap.Contains(lowered(key)) }
