@@ -15,6 +15,7 @@ require (
 	github.com/klauspost/compress v1.20.5
 	github.com/nats-io/nats.go v1.53.1
 	github.com/numaproj/numaflow-go v0.12.0
+	github.com/open-telemetry/opentelemetry-collector-contrib/pkg/sampling v0.165.0
 	github.com/open-telemetry/opentelemetry-collector-contrib/pkg/translator/jaeger v0.165.1
 	github.com/open-telemetry/opentelemetry-collector-contrib/pkg/translator/zipkin v0.165.1
 	github.com/openzipkin/zipkin-go v0.4.3

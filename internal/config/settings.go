@@ -112,6 +112,8 @@ func sinkGroups() []group {
 				read: func(v value, c *Config) { c.Input.Signal = otlp.Signal(v.choice) }},
 		}, nil},
 
+		rulesGroup,
+
 		{"Records", []setting{
 			{name: "format", placeholder: "FORMAT", initial: formatNames[0], choices: formatNames, help: "Encoding of a record's value.",
 				read: func(v value, c *Config) { c.Output.Format = output.Formats[v.choice] }},
