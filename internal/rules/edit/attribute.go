@@ -50,6 +50,9 @@ type hasher struct {
 
 func (e *Editor) visitAttribute(at field) {
 	key, value := otlp.KeyAndValue(e.src[at.start:at.end])
+	if e.keys.rulesOut(key) && !holdsValues(value) {
+		return
+	}
 	switch matches := e.keys.matches(key); {
 	case matches && e.hasher == nil:
 		e.cut(at.tag, at.end)
@@ -66,6 +69,9 @@ func (e *Editor) visitAttribute(at field) {
 
 // holdsValues reports whether an AnyValue is an array or a map.
 func holdsValues(value []byte) bool {
+	if len(value) == 0 {
+		return false
+	}
 	tag, _ := wire.VarintAt(value, 0)
 	return tag == arrayValue.Tag || tag == mapValue.Tag
 }

@@ -31,6 +31,7 @@ func capturedSpans(b *testing.B) (spans [][]byte) {
 	for len(data) > 0 && len(spans) < 5000 {
 		end := 4 + binary.BigEndian.Uint32(data)
 		p := otlp.Payload{Limits: otlp.Limits{}.WithDefaults()}
+		p.Reset()
 		if err := p.AddProtobuf(data[4:end], true); err != nil {
 			b.Fatal(err)
 		}

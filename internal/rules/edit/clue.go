@@ -62,19 +62,30 @@ func (r *clueReader) read(re *syntax.Regexp) {
 		r.readClass(re.Rune)
 	case syntax.OpPlus:
 		r.read(re.Sub[0])
-		r.endRun()
+		r.endRepeat(re.Sub[0])
 	case syntax.OpRepeat:
 		for range min(re.Min, longestNeedle) {
 			r.read(re.Sub[0])
 		}
-		if re.Max != re.Min || re.Min > longestNeedle {
+		if re.Min == 0 {
 			r.endRun()
+		} else if re.Max != re.Min || re.Min > longestNeedle {
+			r.endRepeat(re.Sub[0])
 		}
 	case syntax.OpAlternate:
 		r.endRun()
 		r.offer(clueOfAny(re.Sub))
 	default:
 		r.endRun()
+	}
+}
+
+// endRepeat follows one or more of something. The last of them begins the next run,
+// which is how `\w+@\w+` rules out the "/@" of a path.
+func (r *clueReader) endRepeat(repeated *syntax.Regexp) {
+	r.endRun()
+	if len(repeated.Sub) == 0 {
+		r.read(repeated)
 	}
 }
 

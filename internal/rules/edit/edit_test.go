@@ -59,7 +59,7 @@ func TestBuiltInPatterns(t *testing.T) {
 }
 
 func TestOrdinaryTextDoesNotReachTheEngine(t *testing.T) {
-	const ordinary = "GET https://shop.example.com:8080/api/cart?id=1234 took 12.5 ms, user-agent Mozilla/5.0"
+	const ordinary = "GET https://shop.example.com:8080/api/cart?id=1234 took 12.5 ms, user-agent Mozilla/5.0, at /node_modules/@grpc/call.js"
 	for _, source := range []string{"email", "card", "bearer", "jwt", `[\w.+-]+@[\w.-]+`, `(?i)password=\S+`, `\b\d{3}-\d{2}-\d{4}\b`, `AKIA\w{16}|ghp_\w+`, `\p{Han}+`} {
 		if editor(Mask([]string{source})).masker.mayMatch([]byte(ordinary)) {
 			t.Errorf("%s is not ruled out", source)

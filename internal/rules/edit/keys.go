@@ -3,6 +3,7 @@ package edit
 import (
 	"errors"
 	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -18,6 +19,9 @@ type keyPatterns struct {
 	ascii  [utf8.RuneSelf]places
 	others map[rune]places
 	none   places
+	// shortest is the fewest characters that match, and initials the bytes that can come first.
+	shortest int
+	initials byteSet
 }
 
 type places []uint64
@@ -34,8 +38,10 @@ func compileKeys(patterns []string) (*keyPatterns, error) {
 	}
 	empty := func() places { return make(places, (count+63)/64) }
 	k := &keyPatterns{first: empty(), last: empty(), starred: empty(), none: empty(), others: map[rune]places{}}
+	k.shortest = count
 	place := 0
 	for _, pattern := range patterns {
+		k.shortest = min(k.shortest, utf8.RuneCountInString(pattern)-strings.Count(pattern, "*"))
 		k.first.add(place)
 		for _, r := range pattern {
 			if r == '*' {
@@ -55,6 +61,9 @@ func compileKeys(patterns []string) (*keyPatterns, error) {
 	}
 	for c := range k.ascii {
 		k.ascii[c] = k.after(rune(c))
+	}
+	for c := range k.initials {
+		k.initials[c] = c >= utf8.RuneSelf || k.advance(slices.Clone(k.first), k.ascii[c])
 	}
 	return k, nil
 }
@@ -96,6 +105,12 @@ type keyMatcher struct {
 
 func (k *keyPatterns) newMatcher() *keyMatcher {
 	return &keyMatcher{keyPatterns: k, starts: slices.Clone(k.first), now: slices.Clone(k.none)}
+}
+
+// rulesOut is a quick test that most keys fail to match. It does not prepare for enter.
+func (m *keyMatcher) rulesOut(key []byte) bool {
+	outermost := len(m.starts) == len(m.now)
+	return outermost && (len(key) < m.shortest || len(key) > 0 && !m.initials[key[0]])
 }
 
 func (m *keyMatcher) matches(key []byte) bool {

@@ -11,9 +11,16 @@ import (
 // stars takes the place of each masked stretch, whatever its length.
 const stars = "****"
 
+// The parts of an e-mail address. Each way to join them is spelled out whole, so that its
+// clue has the characters on both sides.
+const (
+	mailbox = `(?:[\pL\pM\pN_.%+-]+')*[\pL\pM\pN_.%+-]+`
+	domain  = `(?:[\pL\pM\pN_-]+\.)+(?:xn--[\w-]+|[\pL\pM]{2,})`
+)
+
 // builtIns are the patterns that have names, apart from card. They allow for URL encoding.
 var builtIns = map[string]string{
-	"email":  `[\pL\pM\pN_.%+-]+(?:'[\pL\pM\pN_.%+-]+)*(?:@|%40)(?:[\pL\pM\pN_-]+\.)+(?:xn--[\w-]+|[\pL\pM]{2,})`,
+	"email":  mailbox + `@` + domain + `|` + mailbox + `%40` + domain,
 	"bearer": `(?i:bearer)(?:[ \t+]|%20)+[\w.~+/%|:-]+=*`,
 	"jwt":    `eyJ[\w-]+\.[\w-]*\.[\w-]*(?:\.[\w-]+){0,2}`,
 }

@@ -104,7 +104,7 @@ func randomExpression(r *rand.Rand, depth int) string {
 	if depth == 0 {
 		return pick(r, 3, "a", "b", "k", "s", "é", `\.`, ".", `\d`, `\w`, `\pL`, "[ab]", "[^a]", "[é@]", `\x{fffd}`, `\b`, "^", "$", "@", "")
 	}
-	forms := []string{"%s%s", "%s%s", "(%s|%s)", "(?i:%s)%s", "(%s)+%s", "%s(%s)*", "(%s)?%s", "%s(%s){2}", "(%s){1,3}%s", "(%s){0}%s", "(%s){17}%s"}
+	forms := []string{"%s%s", "%s%s", "(%s|%s)", "(?i:%s)%s", "(%s)+%s", "%s(%s)*", "(%s)?%s", "%s(%s){2}", "(%s){1,3}%s", "(%s){0}%s", "(%s){17}%s", "%s[ab]+%s", `%s\pL{2,}%s`}
 	return fmt.Sprintf(forms[r.IntN(len(forms))], randomExpression(r, r.IntN(depth)), randomExpression(r, r.IntN(depth)))
 }
 
@@ -120,7 +120,7 @@ func TestMaskAgreesWithStructs(t *testing.T) {
 
 func TestPrefilterChangesNoResult(t *testing.T) {
 	r, masked := rand.New(rand.NewPCG(1, 2)), 0
-	for range 3000 {
+	for range 4000 {
 		pattern := "(" + randomExpression(r, 2) + ")"
 		e, re := editor(Mask([]string{pattern})), regexp.MustCompile(pattern)
 		for range 40 {
