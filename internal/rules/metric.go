@@ -20,14 +20,15 @@ type metricBuilder struct {
 
 func (r *Runner) runOnMetric(it *otlp.Item) {
 	data, metric := it.Data(), &version{message: otlp.Shapes[otlp.Metrics].Item, bytes: it.Body}
+	r.around[subject.Metric].reset()
 	r.subject.Data, r.original[subject.Metric] = data, metric
 	if it.Points(it.Extent) == 0 {
 		if r.apply(nil, nil) {
-			r.keep(otlp.Kept{Body: r.subject.Metric, Extent: it.Extent}, r.current)
+			r.keep(otlp.Kept{Body: r.lasting(r.subject.Metric, it.Body), Extent: it.Extent}, r.current)
 		}
 		return
 	}
-	metric.bytes = r.lasting(it.Part(otlp.Extent{From: it.Extent.From, To: it.Extent.From}).Body, nil)
+	metric.bytes = it.Part(otlp.Extent{From: it.Extent.From, To: it.Extent.From}).Body
 	points, b := data.Msg.Fields[0], &r.metric
 	b.points, b.positions, b.from = b.points[:0], b.positions[:0], it.Extent.From
 	position, untouched := it.Extent.From, true
@@ -57,20 +58,20 @@ func (r *Runner) runOnMetric(it *otlp.Item) {
 
 // finishMetric keeps the points so far as one metric, which reaches to the given position.
 func (r *Runner) finishMetric(data *otlp.Field, to uint64) {
-	b, start := &r.metric, len(r.arena)
+	b := &r.metric
+	r.draft = r.draft[:0]
 	metric := b.versions[subject.Metric].bytes
 	for i := 0; i < len(metric); {
 		tag, from, end := wire.FieldAt(metric, i)
 		if tag == data.Tag {
-			r.arena = wire.AppendVarint(wire.AppendVarint(r.arena, tag), uint64(len(b.points)+end-from))
-			r.arena = append(append(r.arena, b.points...), metric[from:end]...)
+			r.draft = wire.AppendVarint(wire.AppendVarint(r.draft, tag), uint64(len(b.points)+end-from))
+			r.draft = append(append(r.draft, b.points...), metric[from:end]...)
 		} else {
-			r.arena = append(r.arena, metric[i:end]...)
+			r.draft = append(r.draft, metric[i:end]...)
 		}
 		i = end
 	}
-	r.checkSize(len(r.arena))
-	body := r.arena[start:len(r.arena):len(r.arena)]
+	body := r.store(&r.items, r.draft)
 	r.keep(otlp.Kept{Body: body, Extent: otlp.Extent{From: b.from, To: to}, Points: slices.Clone(b.positions)}, b.versions)
 	b.points, b.positions, b.from = b.points[:0], b.positions[:0], to
 }

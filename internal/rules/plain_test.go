@@ -24,6 +24,12 @@ func field(m message, name protoreflect.Name) protoreflect.FieldDescriptor {
 	return m.Descriptor().Fields().ByName(name)
 }
 
+// clone copies through the wire, since proto.Clone loses a negative zero.
+func clone(m proto.Message) proto.Message {
+	copied := m.ProtoReflect().New().Interface()
+	return must(copied, proto.Unmarshal(must(proto.Marshal(m)), copied))
+}
+
 // A leaf is a request that holds one span, log or point, or a metric without points.
 type leaf struct {
 	request  proto.Message
@@ -79,7 +85,7 @@ func leavesOf(request proto.Message) (leaves []leaf) {
 		}
 		var copied message
 		for _, m := range slices.Backward(path) {
-			outer := proto.Clone(m.Interface()).ProtoReflect()
+			outer := clone(m.Interface()).ProtoReflect()
 			if copied != nil {
 				inner(outer).Truncate(0)
 				inner(outer).Append(protoreflect.ValueOfMessage(copied))
@@ -105,7 +111,7 @@ func (l leaf) holder(depth int) (m message) {
 }
 
 func (l leaf) attribute(depth int, key string) (value string) {
-	if m := (leaf{request: proto.Clone(l.request)}).holder(depth); m != nil {
+	if m := (leaf{request: clone(l.request)}).holder(depth); m != nil {
 		for list, i := m.Get(field(m, "attributes")).List(), 0; i < list.Len(); i++ {
 			if kv := list.Get(i).Message().Interface().(*commonpb.KeyValue); kv.Key == key {
 				value = kv.Value.GetStringValue()

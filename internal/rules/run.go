@@ -13,9 +13,13 @@ type Runner struct {
 
 	payload *otlp.Payload
 	kept    []otlp.Kept
-	// arena holds all that the rules have changed. What they have not is borrowed.
-	arena   []byte
+	// items holds the items that the rules have changed. The others are borrowed.
+	items arena
+	// around holds the bytes of versions. Those of a metric last only until the next one.
+	around [subject.Item]arena
+	// scratch has the item as it is and as it becomes, and draft anything on its way to an arena.
 	scratch [2][]byte
+	draft   []byte
 	err     *otlp.Error
 
 	subject subject.Subject
@@ -30,9 +34,9 @@ type Runner struct {
 type version struct {
 	message  *otlp.Message
 	bytes    []byte
-	level    *otlp.Level   // nil for a metric
-	envelope otlp.Envelope // of that level
-	edited   []*version    // by rule; the version itself where the rule changes nothing
+	level    *otlp.Level    // nil for a metric
+	envelope *otlp.Envelope // of that level
+	edited   []*version     // by rule; the version itself where the rule changes nothing
 }
 
 // NewRunner returns a Runner of the set.
@@ -64,7 +68,7 @@ func (r *Runner) Run(p *otlp.Payload, headers map[string]string) *otlp.Error {
 			scope, r.original[subject.Scope] = it.Scope.Serial, r.envelopeVersion(&shape.Scope, &it.Scope)
 		}
 		items++
-		r.subject.Signal, r.original[subject.Metric] = it.Signal, nil
+		r.subject.Signal, r.subject.Data, r.original[subject.Metric] = it.Signal, nil, nil
 		switch {
 		case items > p.MaxItems:
 			r.err = otlp.Errorf(otlp.ReasonTooManyItems, "the payload has more than %d items, the limit (MAX_ITEMS)", p.MaxItems)
@@ -82,12 +86,16 @@ func (r *Runner) Run(p *otlp.Payload, headers map[string]string) *otlp.Error {
 // Release lets go of the last payload.
 func (r *Runner) Release() {
 	clear(r.kept)
-	r.kept, r.arena, r.err, r.subject = r.kept[:0], r.arena[:0], nil, subject.Subject{}
+	r.items.reset()
+	for part := range r.around {
+		r.around[part].reset()
+	}
+	r.kept, r.err, r.subject = r.kept[:0], nil, subject.Subject{}
 	r.original, r.current, r.metric.versions = [subject.Item]*version{}, [subject.Item]*version{}, [subject.Item]*version{}
 }
 
 func (r *Runner) envelopeVersion(l *otlp.Level, e *otlp.Envelope) *version {
-	return &version{message: l.Msg, level: l, envelope: *e}
+	return &version{message: l.Msg, level: l, envelope: new(*e)}
 }
 
 // apply takes one span, log or point through the rules, and reports whether it is kept.
@@ -109,10 +117,10 @@ func (r *Runner) apply(m *otlp.Message, item []byte) bool {
 		}
 		changed := r.editVersions(i)
 		if m != nil {
-			edited, itemChanged := r.editors[i].Edit(r.scratch[spare][:0], subject.Item, m, s.Item, r.payload.MaxScratchBytes)
+			edited, itemChanged := r.editors[i].Edit(r.scratch[spare][:0], subject.Item, m, s.Item, r.mostBytes())
 			r.scratch[spare] = edited
+			r.checkSize(len(edited))
 			if itemChanged {
-				r.checkSize(len(edited))
 				s.Item, spare, changed = edited, 1-spare, true
 			}
 		}
@@ -161,22 +169,17 @@ func (r *Runner) editVersions(rule int) bool {
 
 func (r *Runner) edit(rule int, part subject.Part, v *version) *version {
 	if v.level != nil && v.bytes == nil {
-		start := len(r.arena)
-		r.arena = v.envelope.Append(r.arena, v.level.Shared, v.level.URL)
-		v.bytes = r.arena[start:len(r.arena):len(r.arena)]
+		v.bytes = v.envelope.Append(nil, v.level.Shared, v.level.URL)
 	}
-	start := len(r.arena)
-	arena, changed := r.editors[rule].Edit(r.arena, part, v.message, v.bytes, r.mostBytes())
-	if !changed {
+	edited, changed := r.editors[rule].Edit(r.draft[:0], part, v.message, v.bytes, r.mostBytes())
+	r.draft = edited
+	r.checkSize(len(edited))
+	if !changed || r.err != nil {
 		return v
 	}
-	r.arena = arena
-	r.checkSize(len(arena))
-	if r.err != nil {
-		return v
-	}
-	next := &version{message: v.message, level: v.level, bytes: arena[start:len(arena):len(arena)]}
+	next := &version{message: v.message, level: v.level, bytes: r.store(&r.around[part], edited)}
 	if next.level != nil {
+		next.envelope = new(otlp.Envelope)
 		next.envelope.Enter(next.level, next.bytes)
 	}
 	return next
@@ -184,7 +187,7 @@ func (r *Runner) edit(rule int, part subject.Part, v *version) *version {
 
 func (r *Runner) showVersions() {
 	s := &r.subject
-	s.Resource, s.Scope, s.Metric = &r.current[subject.Resource].envelope, &r.current[subject.Scope].envelope, nil
+	s.Resource, s.Scope, s.Metric = r.current[subject.Resource].envelope, r.current[subject.Scope].envelope, nil
 	if metric := r.current[subject.Metric]; metric != nil {
 		s.Metric = metric.bytes
 	}
@@ -195,20 +198,23 @@ func (r *Runner) lasting(b, original []byte) []byte {
 	if len(b) == len(original) && (len(b) == 0 || &b[0] == &original[0]) {
 		return original
 	}
-	start := len(r.arena)
-	r.arena = append(r.arena, b...)
-	r.checkSize(len(r.arena))
-	return r.arena[start:len(r.arena):len(r.arena)]
+	return r.store(&r.items, b)
+}
+
+func (r *Runner) store(a *arena, b []byte) []byte {
+	r.checkSize(a.size + len(b))
+	return a.store(b)
 }
 
 func (r *Runner) keep(k otlp.Kept, around [subject.Item]*version) {
-	k.Signal, k.Resource, k.Scope = r.subject.Signal, &around[subject.Resource].envelope, &around[subject.Scope].envelope
+	k.Signal, k.Resource, k.Scope = r.subject.Signal, around[subject.Resource].envelope, around[subject.Scope].envelope
 	r.kept = append(r.kept, k)
-	// A tiny item can need a place in the list, and a version of each of its parts.
-	const bytesPerKept = 128
-	r.checkSize(len(r.kept) * bytesPerKept / 2)
+	// However small an item is, it takes about this much of the list.
+	const bytesPerKept = 64
+	r.checkSize(len(r.kept) * bytesPerKept)
 }
 
+// mostBytes limits each thing that the rules can grow.
 func (r *Runner) mostBytes() int { return r.payload.MaxScratchBytes }
 
 func (r *Runner) checkSize(bytes int) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/otelsink/otelsink/internal/conversion"
@@ -102,7 +103,7 @@ func contents(layout *output.Layout, signal otlp.Signal, records ...written) (te
 func TestResultsEqualThePlainWay(t *testing.T) {
 	const roomy = 1 << 20
 	var dropped, kept, divided int
-	for seed := range uint64(150) {
+	for seed := range uint64(300) {
 		r, signal := rand.New(rand.NewPCG(seed, 0)), []otlp.Signal{otlp.Traces, otlp.Metrics, otlp.Logs, otlp.Metrics}[seed%4]
 		request := otlptest.Edge(convert.Signal(signal), seed, 0.2+0.3*r.Float64())
 		plant(request, r)
@@ -158,4 +159,20 @@ func takeCovered(byPosition map[uint64][]string, covers otlp.Set) (texts []strin
 	}
 	slices.Sort(texts)
 	return texts
+}
+
+// What the rules look at and leave as it is must not count against the limit on what they grow.
+func TestOnlyGrowthIsLimited(t *testing.T) {
+	const limit = 1 << 20
+	payload := otlptest.Protobuf(otlptest.NumberedRequest(convert.Metrics, 0, slices.Repeat([]int{10_000}, 95)...))
+	for list, fits := range map[string]bool{
+		"- set: {attributes: {a: b}}\n- mask: [email]":                true,
+		"- set: {attributes: {a: " + strings.Repeat("b", 5000) + "}}": false,
+	} {
+		limits := otlp.Limits{Signal: otlp.Metrics, MaxPayloadBytes: limit, MaxScratchBytes: limit}
+		c := must(conversion.New(input.Config{Limits: limits, Rules: must(rules.Parse(list, nil))}, output.Config{}))
+		if _, e := c.Open(input.Message{Value: payload}); (e == nil) != fits {
+			t.Errorf("%.40s: got %v", list, e)
+		}
+	}
 }
