@@ -33,8 +33,9 @@ type vertex struct {
 	}
 	Sink    *struct{ UDSink struct{ Container container } }
 	Volumes []struct {
-		Name   string
-		Secret struct{ Items []struct{ Path string } }
+		Name      string
+		Secret    struct{ Items []struct{ Path string } }
+		ConfigMap struct{ Name string } `yaml:"configMap"`
 	}
 }
 

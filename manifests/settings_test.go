@@ -39,13 +39,13 @@ func checkSettings(t *testing.T, m manifest, wantSinks int) {
 	for _, v := range m.vertices {
 		endpoints[config.Getenv(m.environ(t, v.ContainerTemplate))(tracing)] = true
 		if source := v.Source.UDSource; source != nil {
-			checkQuiet(t, config.LoadSource, mount(t, v, source.Container, m.environ(t, source.Container)))
+			checkQuiet(t, config.LoadSource, m.mount(t, v, source.Container, m.environ(t, source.Container)))
 		}
 		if v.Sink == nil {
 			continue
 		}
 		sinks++
-		environ := mount(t, v, v.Sink.UDSink.Container, m.environ(t, v.Sink.UDSink.Container))
+		environ := m.mount(t, v, v.Sink.UDSink.Container, m.environ(t, v.Sink.UDSink.Container))
 		endpoints[config.Getenv(environ)(tracing)] = true
 		checkQuiet(t, config.Load, environ)
 	}
@@ -66,9 +66,9 @@ func checkQuiet(t *testing.T, load func([]string, *slog.Logger) (config.Config, 
 	}
 }
 
-// mount writes the files that a container's Secret volumes promise, and no others,
+// mount writes the files that a container's volumes promise, and no others,
 // into temporary folders, and points environ at those.
-func mount(t *testing.T, v vertex, c container, environ []string) []string {
+func (m manifest) mount(t *testing.T, v vertex, c container, environ []string) []string {
 	t.Helper()
 	for _, at := range c.VolumeMounts {
 		dir := t.TempDir()
@@ -76,6 +76,9 @@ func mount(t *testing.T, v vertex, c container, environ []string) []string {
 		for _, volume := range v.Volumes {
 			if volume.Name != at.Name {
 				continue
+			}
+			for name, content := range m.configMaps[volume.ConfigMap.Name] {
+				must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 			}
 			for _, item := range volume.Secret.Items {
 				content, isPEM := contents[filepath.Ext(item.Path)]

@@ -8,3 +8,4 @@ nameReference:
       - {kind: Pipeline, path: spec/vertices/containerTemplate/envFrom/configMapRef/name}
       - {kind: Pipeline, path: spec/vertices/source/udsource/container/envFrom/configMapRef/name}
       - {kind: Pipeline, path: spec/vertices/sink/udsink/container/envFrom/configMapRef/name}
+      - {kind: Pipeline, path: spec/vertices/volumes/configMap/name}

@@ -48,7 +48,7 @@ spec:
           expr: sum by (namespace, reason) (increase(otelsink_dropped_total[15m])) > 0
           labels: {severity: warning}
           annotations:
-            summary: Input was discarded under OTELSINK_ON_INVALID=drop.
+            summary: Input was discarded under OTELSINK_ON_INVALID=drop or OTELSINK_DEAD_LETTER_PAYLOADS=omit.
         - alert: OtelsinkSlowAcknowledgements
           expr: histogram_quantile(0.99, sum by (namespace, le) (rate(otelsink_ack_latency_seconds_bucket[5m]))) > 5
           for: 15m

@@ -1,4 +1,4 @@
-# Edit the image here and settings.env. docs/deploy.md makes the three Secrets.
+# Edit the image here, settings.env and rules.yaml. docs/deploy.md makes the three Secrets.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: otelsink
@@ -12,6 +12,8 @@ configMapGenerator:
   - name: otelsink-source
     behavior: merge
     envs: [source.env]
+  - name: otelsink-rules
+    files: [rules.yaml]
   - name: otelsink-tracing
     behavior: merge
     literals: ["OTEL_EXPORTER_OTLP_ENDPOINT=http://trace-backend:4317"]
@@ -23,3 +25,5 @@ configMapGenerator:
 patches:
   - target: {kind: Pipeline}
     path: secrets.yaml
+  - target: {kind: Pipeline}
+    path: rules-mount.yaml
