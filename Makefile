@@ -36,6 +36,7 @@ test:
 
 race:
 	go test -race -short ./...
+	cd bench && go test ./internal/agreement
 
 # Runs on Apache Kafka, and so needs Java 17 or later and Maven. With
 # NUMAFLOW_BINARY set, it runs the examples on Numaflow too, which needs root.
