@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"sort"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/otelsink/otelsink/internal/otlp"
@@ -47,27 +49,27 @@ func parseHash(p *parser, r *Rule, n *yaml.Node) error {
 	return r.redact(n, "hash", func(patterns []string) (func() *edit.Editor, error) { return edit.Hash(patterns, p.hashKey) })
 }
 
-// redact gives the rule the editor that build makes of one pattern or a list of them.
+// redact gives the rule the editor that build makes of a list of patterns. Plain text is
+// refused, since "a, b" without brackets would be one pattern that hides neither.
 func (r *Rule) redact(n *yaml.Node, action string, build func([]string) (func() *edit.Editor, error)) error {
-	entries := []*yaml.Node{n}
-	if n.Kind == yaml.SequenceNode && len(n.Content) > 0 {
-		entries = n.Content
+	const fix = "%s must be a list of patterns, each in single quotes, such as ['a', 'b']"
+	if n.Kind != yaml.SequenceNode || len(n.Content) == 0 {
+		return errorAt(n, fix, action)
 	}
 	var patterns []string
-	for _, entry := range entries {
-		entry = resolved(entry)
-		if !isText(entry) {
-			return errorAt(entry, "%s must be a list of patterns, each in single quotes, such as ['a', 'b']", action)
+	for _, entry := range n.Content {
+		if !isText(resolved(entry)) {
+			return errorAt(entry, fix, action)
 		}
-		// Each is tried alone, so that an error has its line.
-		if _, err := build([]string{entry.Value}); err != nil {
-			return errorAt(entry, "%s: %v", action, err)
-		}
-		patterns = append(patterns, entry.Value)
+		patterns = append(patterns, resolved(entry).Value)
 	}
 	newEditor, err := build(patterns)
 	if err != nil {
-		return errorAt(n, "%s: %v", action, err)
+		firstWrong := sort.Search(len(patterns)-1, func(i int) bool {
+			_, err := build(patterns[:i+1])
+			return err != nil
+		})
+		return errorAt(n.Content[firstWrong], "%s: %v", action, err)
 	}
 	r.Edit, r.Redacts = func() Editor { return newEditor() }, true
 	return nil

@@ -66,7 +66,7 @@ func (p *parser) rule(number int, entry *yaml.Node) (rule Rule, err error) {
 	return rule, errorAt(entry, `the rule has %s; make each a rule of its own, which begins with "- "`, strings.Join(given, " and "))
 }
 
-var ruleName = regexp.MustCompile(`^\PC{1,100}$`)
+var ruleName = regexp.MustCompile(`^\P{Cc}{1,100}$`)
 
 func (p *parser) name(number int, entry, given *yaml.Node) (string, error) {
 	name := fmt.Sprint("rule-", number)

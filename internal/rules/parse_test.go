@@ -43,10 +43,11 @@ func TestAWrongRuleGivesItsLineAndTheFix(t *testing.T) {
 		{"- sample: .nan", "line 4:", "0.1 for 10%"},
 		{"- sample:", "line 4:", "0.1 for 10%"},
 		{"- {signal: metrics, sample: 0.5}", "line 4:", "use drop"},
+		{"- remove: a, b", "line 4:", "list of patterns"},
 		{"- remove: []", "line 4:", "list of patterns"},
 		{"- remove: [*token]\n- drop: true", "line 4:", "single quotes"},
 		{"- mask: [\"\\w+\"]", "line 4:", "single quotes"},
-		{"- mask:\n  - a\n  - '('", "line 6:", "mask"},
+		{"- mask:\n  - a\n  - '('", "line 6:", "pattern 2"},
 		{"- hash: [a]", "line 4:", "OTELSINK_HASH_KEY"},
 		{"- set: {env: prod}", "line 4:", "resource, scope, attributes"},
 		{"- set: {resource: {version: 1.10}}", "line 4:", "quotes"},
@@ -61,8 +62,8 @@ func TestAWrongRuleGivesItsLineAndTheFix(t *testing.T) {
 	}
 }
 
-func TestAliasesAndLonePatterns(t *testing.T) {
-	set := must(rules.Parse("- &a {signal: Logs, remove: &keys [a]}\n- {<<: *a, name: b}\n- mask: *keys\n- mask: email\n- set: {scope: {day: 2026-01-02}}", nil))
+func TestAliasesAndDates(t *testing.T) {
+	set := must(rules.Parse("- &a {signal: Logs, remove: &keys [a]}\n- {<<: *a, name: b}\n- mask: *keys\n- mask: [email]\n- set: {scope: {day: 2026-01-02}}", nil))
 	if len(set.Rules) != 5 || set.Rules[1].Signal.String() != "logs" || !set.Rules[1].Redacts {
 		t.Errorf("got %+v", set.Rules)
 	}
