@@ -87,18 +87,22 @@ func TestRulesLeaveTheMarkerNowhere(t *testing.T) {
 				cfg, spans := uncompressed(rig, format), spanBook{tracetest.NewInMemoryExporter()}
 				log := recordLog(&cfg)
 				cfg.SpanExporters = []sdktrace.SpanExporter{spans}
-				cfg.Environ = append(cfg.Environ, "OTEL_TRACES_SAMPLER=always_on", "OTEL_BSP_SCHEDULE_DELAY=1")
+				cfg.Environ = append(cfg.Environ, "OTEL_TRACES_SAMPLER=always_on")
 				cfg.Set("LAYOUT", layout)
 				cfg.Set("ON_INVALID", policy)
 				cfg.Set("RULES", maskMarker)
 				cfg.Set("DEAD_LETTER_PAYLOADS", "omit")
 				cfg.Set("LOGS_TOPIC", "logs-{resource.tenant:shared}")
+				t.Cleanup(func() { // The sink has then stopped, and flushed its spans.
+					if got := len(spans.GetSpans()); got != len(payloads) {
+						t.Errorf("%d spans, want %d", got, len(payloads))
+					}
+					if log.count(marker) > 0 || strings.Contains(fmt.Sprintf("%+v", spans.GetSpans()), marker) {
+						t.Error("the marker is in the log or in a span")
+					}
+				})
 				rig.Start(cfg).Dial().Deliver(payloads...)
-				eventually(t, rig, "the spans", func() bool { return len(spans.GetSpans()) >= len(payloads) })
 
-				if log.count(marker) > 0 || strings.Contains(fmt.Sprintf("%+v", spans.GetSpans()), marker) {
-					t.Error("the marker is in the log or in a span")
-				}
 				kinds := searchKafka(t, rig)
 				if kinds[""] == 0 || kinds["applied"] == 0 || kinds["owed"] == 0 {
 					t.Errorf("records and letters by their rules are %v, want some of each", kinds)
