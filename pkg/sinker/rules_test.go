@@ -59,10 +59,10 @@ func markedPayloads() (payloads [][]byte) {
 		}
 	}
 	for _, text := range []string{
-		`{"MARK":[{"scopeLogs":[]}]}`,
+		`{"resourceMARKLogs":[{"scopeLogs":[]}]}`,
 		`{"MARK":"MARK"}`,
 		`MARK`,
-		`{"resourceLogs":[{"MARK":[{"logRecords":[{}]}]}]}`,
+		`{"resourceLogs":[{"scopeMARKLogs":[{"logRecords":[{}]}]}]}`,
 		`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"MARK":1,"body":{"stringValue":"MARK"}},{"timeUnixNano":"MARK"}]}]}]}`,
 		`{"resourceLogs":[{"resource":{"attributes":[{"key":"tenant","value":{"stringValue":"MARK"}}]},"scopeLogs":[{"logRecords":[{}]}]}]}`,
 		`{"resourceSpans":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"MARK"}}]},` +
