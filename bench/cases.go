@@ -19,6 +19,11 @@ const (
 	sinkUnsampled   contender = "otelsink, unsampled"
 	sinkSampled     contender = "otelsink, sampled"
 	sinkTable       contender = "otelsink, table layout"
+	sinkAvro        contender = "otelsink, Avro rows"
+	sinkBatch       contender = "otelsink, batch layout"
+	sinkRules       contender = "otelsink, six rules"
+	collectorRules  contender = "Collector, three processors"
+	otherTable      contender = "other build, table layout"
 	otherBuild      contender = "other build"
 	perRequest      contender = "Collector"
 	byTrace         contender = "Collector by trace"
@@ -52,6 +57,26 @@ func (c *benchCase) id(who contender) string { return c.group + "/" + c.name() +
 
 // large says that a request can be over the Collector's default limits.
 func (c *benchCase) large() bool { return c.Items > 100 || c.Capture != "" }
+
+// sixRules drops, samples and redacts as docs/rules.md's example does.
+const sixRules = `
+- {signal: traces, when: 'attributes["url.path"] == "/healthz"', drop: true}
+- {signal: logs, when: severity_number < 9, drop: true}
+- {signal: traces, sample: 0.1}
+- remove: ["http.request.header.*"]
+- hash: [user.id]
+- mask: [email]`
+
+func (who contender) isCollector() bool {
+	return who == perRequest || who == byTrace || who == collectorRules
+}
+
+// flags gives the sink's further flags for each contender that has any.
+var flags = map[contender][]string{
+	sinkTable: {"--layout=table"}, otherTable: {"--layout=table"}, sinkBatch: {"--layout=batch"},
+	sinkAvro:  {"--layout=table", "--format=schema-registry-avro"},
+	sinkRules: {"--rules=" + sixRules, "--hash-key=a key that only the benchmark uses", "--dead-letter-payloads=omit"},
+}
 
 const headline = "100 items a message"
 
@@ -89,8 +114,10 @@ func allCases() []*benchCase {
 		spec := input.Spec{Signal: convert.Traces, Encoding: "protobuf", Items: items, Seed: *seed}
 		add("Tracing", spec, plainFormats, sink, sinkContext, sinkUnsampled, sinkSampled)
 	}
-	generated("Table layout", "protobuf", 100, plainFormats, sink, sinkTable)
+	generated("Layouts", "protobuf", 100, plainFormats[:1], sink, sinkTable, sinkAvro, sinkBatch)
+	generated("Layouts", "protobuf", 100, plainFormats[1:], sink, sinkTable, sinkBatch)
 	generated("Exporters", "sdk", 512, plainFormats, sdkExporter, straightforwardExporter)
+	var captures []input.Spec
 	for _, spec := range []input.Spec{
 		{Signal: convert.Traces, Encoding: "protobuf", Capture: "stef/astronomy-oteltraces.zst"},
 		{Signal: convert.Metrics, Encoding: "protobuf", Capture: "stef/hostandcollector-otelmetrics.zst"},
@@ -101,7 +128,13 @@ func allCases() []*benchCase {
 			log.Printf("skipping a capture: %v", err)
 			continue
 		}
+		captures = append(captures, spec)
 		add("Real captures", spec, plainFormats, sink, perRequest)
+	}
+	for _, spec := range captures {
+		if spec.Signal != convert.Metrics {
+			add("Rules", spec, plainFormats[:1], sinkRules, collectorRules)
+		}
 	}
 	generated("Real Kafka", "protobuf", 100, plainFormats, sink, perRequest, byTrace)
 	return cases

@@ -23,7 +23,7 @@ func (l *lab) command(c *benchCase, who contender, job input.Job, payloads []inp
 	}
 	dial := func(ctx context.Context) (driver, error) { return dialNumaflow(ctx, job.Dir, payloads, who) }
 	switch who {
-	case perRequest, byTrace:
+	case perRequest, byTrace, collectorRules:
 		socket := filepath.Join(job.Dir, "otlp.sock")
 		// gRPC has no JSON, and would have the driver compress on every send.
 		protocol, encoding, limit := "http", "otlp_proto", 0
@@ -37,7 +37,8 @@ func (l *lab) command(c *benchCase, who contender, job input.Job, payloads []inp
 			limit = largeMessageBytes
 		}
 		run("collector", "-broker", job.Broker, "-topic", job.Topic, "-signal", c.Signal.String(), "-encoding", encoding,
-			"-protocol", protocol, "-socket", socket, fmt.Sprint("-by-trace-id=", who == byTrace), fmt.Sprint("-max-message-bytes=", limit))
+			"-protocol", protocol, "-socket", socket, fmt.Sprint("-by-trace-id=", who == byTrace), fmt.Sprint("-rules=", who == collectorRules),
+			fmt.Sprint("-max-message-bytes=", limit))
 		dial = func(ctx context.Context) (driver, error) { return dialOTLP(ctx, socket, protocol, c.Spec, payloads) }
 	case straightforward, floor, sdkExporter, straightforwardExporter:
 		text, _ := json.Marshal(job) // plain fields cannot fail
@@ -45,13 +46,11 @@ func (l *lab) command(c *benchCase, who contender, job input.Job, payloads []inp
 	default:
 		run("sink", "--brokers", job.Broker, "--format", c.format.String(), "--socket-dir", job.Dir,
 			"--"+c.Signal.String()+"-topic", job.Topic, "--metrics-addr", "127.0.0.1:0")
-		if who == sinkTable {
-			cmd.Args = append(cmd.Args, "--layout", "table")
-		}
-		if who == otherBuild {
+		cmd.Args = append(cmd.Args, flags[who]...)
+		if who == otherBuild || who == otherTable {
 			cmd.Path = *against
 		}
-		if c.format.Framed() {
+		if c.format.Framed() || who == sinkAvro {
 			cmd.Args = append(cmd.Args, "--schema-registry-url", l.registry.URL())
 		}
 		if who == sinkUnsampled || who == sinkSampled {

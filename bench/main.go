@@ -63,6 +63,9 @@ func run(ctx context.Context) error {
 		if *against != "" && c.contenders[0] == sink {
 			c.contenders = append(c.contenders, otherBuild)
 		}
+		if *against != "" && slices.Contains(c.contenders, sinkTable) {
+			c.contenders = append(c.contenders, otherTable)
+		}
 		c.contenders = slices.DeleteFunc(c.contenders, func(who contender) bool { return !filter.MatchString(c.id(who)) })
 		if len(c.contenders) > 0 {
 			cases = append(cases, c)

@@ -50,8 +50,7 @@ func (l *lab) measure(ctx context.Context, c *benchCase, who contender) (s sampl
 	if err != nil {
 		return s, err
 	}
-	isCollector := who == perRequest || who == byTrace
-	topic, err := l.newTopic(ctx, c.realKafka, isCollector && c.large())
+	topic, err := l.newTopic(ctx, c.realKafka, who.isCollector() && c.large())
 	if err != nil {
 		return s, err
 	}
@@ -118,7 +117,12 @@ func (l *lab) measure(ctx context.Context, c *benchCase, who contender) (s sampl
 		p50:  latencies[len(latencies)/2], p99: latencies[len(latencies)*99/100],
 		peakMiB: peakMiB(cmd), wireBytes: float64(l.wireBytes.Load()-wire) / float64(items),
 	}
-	if got, err := topic.records(ctx); err != nil || got != wantRecords {
+	got, err := topic.records(ctx)
+	if who == sinkBatch || who == sinkRules || who == collectorRules {
+		// Partitions and rules decide their number, so only its bounds are known.
+		wantRecords = max(min(got, wantRecords), 1)
+	}
+	if err != nil || got != wantRecords {
 		return s, fmt.Errorf("the topic has %d records, want %d (error: %v)", got, wantRecords, err)
 	}
 	return s, nil
@@ -130,7 +134,7 @@ func recordsFor(who contender, p input.Payload) int {
 		return 1
 	case byTrace:
 		return p.Traces
-	case sinkTable:
+	case sinkTable, sinkAvro, otherTable:
 		return p.Rows
 	}
 	return p.Items

@@ -30,6 +30,7 @@ var (
 	protocol  = flag.String("protocol", "", "grpc or http")
 	socket    = flag.String("socket", "", "Unix socket to listen on")
 	byTraceID = flag.Bool("by-trace-id", false, "write one record for each trace of a request")
+	rules     = flag.Bool("rules", false, "filter, sample and redact as the benchmark's rules do")
 	large     = flag.Int("max-message-bytes", 0, "raises the size limits, for requests that the defaults refuse")
 )
 
@@ -73,16 +74,18 @@ func run(ctx context.Context) error {
 	switch *name {
 	case "traces":
 		e, exportErr := exporters.CreateTraces(ctx, out, exporting)
-		r, receiveErr := receivers.CreateTraces(ctx, in, receiving, e)
-		pipeline, err = append(pipeline, e, r), errors.Join(exportErr, receiveErr)
+		next, rulesErr := tracesThroughRules(ctx, e, &pipeline)
+		r, receiveErr := receivers.CreateTraces(ctx, in, receiving, next)
+		pipeline, err = append(pipeline, e, r), errors.Join(exportErr, rulesErr, receiveErr)
 	case "metrics":
 		e, exportErr := exporters.CreateMetrics(ctx, out, exporting)
 		r, receiveErr := receivers.CreateMetrics(ctx, in, receiving, e)
 		pipeline, err = append(pipeline, e, r), errors.Join(exportErr, receiveErr)
 	case "logs":
 		e, exportErr := exporters.CreateLogs(ctx, out, exporting)
-		r, receiveErr := receivers.CreateLogs(ctx, in, receiving, e)
-		pipeline, err = append(pipeline, e, r), errors.Join(exportErr, receiveErr)
+		next, rulesErr := logsThroughRules(ctx, e, &pipeline)
+		r, receiveErr := receivers.CreateLogs(ctx, in, receiving, next)
+		pipeline, err = append(pipeline, e, r), errors.Join(exportErr, rulesErr, receiveErr)
 	default:
 		err = fmt.Errorf("unknown signal %q", *name)
 	}
