@@ -34,6 +34,7 @@ var (
 type Program struct {
 	shortcut shortcut
 	general  cel.Program
+	headers  []string
 }
 
 // Compile checks a condition on the items of a signal, or with Auto on those of all.
@@ -54,7 +55,7 @@ func Compile(expr string, signal otlp.Signal) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Program{shortcut: shortcutFor(checked.NativeRep().Expr()), general: general}, nil
+	return &Program{shortcut: shortcutFor(checked.NativeRep().Expr()), general: general, headers: headersNamed(checked.NativeRep())}, nil
 }
 
 func limitFor(checked *cel.Ast) uint64 {
