@@ -1,5 +1,5 @@
-// Package registrytest reads framed records as a consumer with no generated
-// code would: from what the registry holds, and nothing else.
+// Package registrytest runs a real schema registry, and reads framed records as
+// a consumer with no generated code would: from what a registry holds.
 package registrytest
 
 import (
