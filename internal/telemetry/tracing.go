@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,8 @@ type Tracing struct {
 	Sampler  sdktrace.Sampler
 	// ParentBased says that Sampler obeys an unsampled parent.
 	ParentBased bool
+	// IgnoreW3C and IgnoreB3 say which headers OTEL_PROPAGATORS leaves out.
+	IgnoreW3C, IgnoreB3 bool
 
 	export  bool // an OTLP endpoint is set, and exporting is not turned off
 	useHTTP bool // the protocol is http/protobuf and not gRPC
@@ -43,12 +46,14 @@ func TracingFromEnv(getenv func(string) string, log *slog.Logger) Tracing {
 	t := Tracing{Disabled: get("OTEL_SDK_DISABLED") == "true"}
 
 	t.export = cmp.Or(get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), get("OTEL_EXPORTER_OTLP_ENDPOINT")) != ""
-	switch get("OTEL_TRACES_EXPORTER") {
-	case "", "otlp":
-	case "none":
+	if slices.Contains(knownNames(getenv, log, "OTEL_TRACES_EXPORTER", "otlp", "none"), "none") {
 		t.export = false
-	default:
-		ignore("OTEL_TRACES_EXPORTER", "otlp, none")
+	}
+	if names := knownNames(getenv, log, "OTEL_PROPAGATORS", "tracecontext", "baggage", "b3", "b3multi", "none"); len(names) > 0 {
+		chosen := func(name string) bool { return slices.Contains(names, name) && !slices.Contains(names, "none") }
+		t.IgnoreW3C = !chosen("tracecontext")
+		// The specification has either B3 propagator read both forms.
+		t.IgnoreB3 = !chosen("b3") && !chosen("b3multi")
 	}
 	for _, name := range []string{"OTEL_EXPORTER_OTLP_PROTOCOL", "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"} {
 		switch protocol := get(name); protocol {
@@ -81,6 +86,25 @@ func TracingFromEnv(getenv func(string) string, log *slog.Logger) Tracing {
 		t.Sampler = sdktrace.ParentBased(t.Sampler)
 	}
 	return t
+}
+
+// knownNames returns the allowed names in a variable's comma-separated list,
+// and warns once if it holds others.
+func knownNames(getenv func(string) string, log *slog.Logger, variable string, allowed ...string) []string {
+	var known, unknown []string
+	for name := range strings.SplitSeq(strings.ToLower(getenv(variable)), ",") {
+		name = strings.TrimSpace(name)
+		if slices.Contains(allowed, name) {
+			known = append(known, name)
+		} else if name != "" {
+			unknown = append(unknown, name)
+		}
+	}
+	if len(unknown) > 0 {
+		log.Warn("a name in a tracing variable is ignored",
+			"name", variable, "value", strings.Join(unknown, ","), "allowed", strings.Join(allowed, ", "))
+	}
+	return known
 }
 
 // Exporter returns the OTLP exporter, or nil where no endpoint is set. It does

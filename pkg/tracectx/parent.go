@@ -33,10 +33,23 @@ const (
 	Tracestate  = "tracestate"
 )
 
-var (
-	w3c    = propagation.TraceContext{}
-	zipkin = b3.New()
+var w3c = propagation.TraceContext{}
+
+// Formats is a set of the header formats that can carry a trace's context.
+type Formats uint8
+
+// The formats.
+const (
+	// W3C is traceparent and tracestate.
+	W3C Formats = 1 << iota
+	// B3 is the single b3 header and the X-B3 headers.
+	B3
 )
+
+var readers = [...]struct {
+	format     Formats
+	propagator propagation.TextMapPropagator
+}{{W3C, w3c}, {B3, b3.New()}}
 
 // Parent returns the first valid context among sys_metadata's tracing_udf and
 // tracing groups, a traceparent header, and B3 headers in either form. Header
@@ -45,6 +58,10 @@ var (
 // The link is a header's context where the parent is in another trace. Either
 // result is invalid where there is none, and either argument may be nil.
 func Parent(metadata Metadata, headers map[string]string) (parent, link trace.SpanContext) {
+	return findParent(metadata, headers, 0)
+}
+
+func findParent(metadata Metadata, headers map[string]string, ignored Formats) (parent, link trace.SpanContext) {
 	if metadata != nil {
 		for _, group := range [...]string{GroupUDF, GroupVertex} {
 			if value := metadata.Value(group, Traceparent); len(value) > 0 {
@@ -58,8 +75,11 @@ func Parent(metadata Metadata, headers map[string]string) (parent, link trace.Sp
 	if len(headers) == 0 || !mayHoldContext(headers) {
 		return parent, link
 	}
-	for _, propagator := range [...]propagation.TextMapPropagator{w3c, zipkin} {
-		switch found := extract(propagator, headerCarrier(headers)); {
+	for _, reader := range readers {
+		if ignored&reader.format != 0 {
+			continue
+		}
+		switch found := extract(reader.propagator, headerCarrier(headers)); {
 		case !found.IsValid():
 		case !parent.IsValid():
 			parent = found

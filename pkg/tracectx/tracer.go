@@ -35,6 +35,9 @@ type Config struct {
 	// ParentBased says that the provider never samples under an unsampled
 	// parent, so that Start need not ask it about most messages.
 	ParentBased bool
+	// IgnoredHeaders are the formats that give neither a parent nor a link.
+	// Numaflow's own spans come in sys_metadata, which is always read.
+	IgnoredHeaders Formats
 	// Operation names the work, such as "sink.process" or "map.process". The
 	// span's name is "udf." and the operation.
 	Operation string
@@ -52,6 +55,7 @@ type Message struct {
 type Tracer struct {
 	tracer      trace.Tracer
 	parentBased bool
+	ignored     Formats
 	name        string
 	attributes  trace.SpanStartOption
 }
@@ -62,7 +66,7 @@ func New(cfg Config) *Tracer {
 	if cfg.Identity.MonoVertex {
 		topology = "monovertex"
 	}
-	t := &Tracer{parentBased: cfg.ParentBased, name: "udf." + cfg.Operation, attributes: trace.WithAttributes(
+	t := &Tracer{parentBased: cfg.ParentBased, ignored: cfg.IgnoredHeaders, name: "udf." + cfg.Operation, attributes: trace.WithAttributes(
 		attribute.String("messaging.system", "numaflow"),
 		attribute.String("messaging.operation.name", cfg.Operation),
 		attribute.String("numaflow.topology", topology),
@@ -90,7 +94,7 @@ func (t *Tracer) Start(ctx context.Context, m Message) (context.Context, trace.S
 // Begin is Start for callers that need no context.Context, and is cheaper. It
 // returns the context to pass onward, and a span to end only if one is recorded.
 func (t *Tracer) Begin(m Message) (onward trace.SpanContext, recorded trace.Span) {
-	parent, link := Parent(m.Metadata, m.Headers)
+	parent, link := findParent(m.Metadata, m.Headers, t.ignored)
 	if t.tracer == nil || t.parentBased && parent.IsValid() && !parent.IsSampled() {
 		return parent, nil
 	}
