@@ -3,6 +3,9 @@
 package integration
 
 import (
+	"encoding/base64"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"syscall"
 	"testing"
@@ -83,6 +86,21 @@ func TestSecuredKafka(t *testing.T) {
 			"SASL_OAUTH_CLIENT_SECRET=" + secret, "SASL_OAUTH_SCOPES=" + scope, "SASL_OAUTH_EXTENSIONS=logicalCluster=lkc-1",
 		}
 	}
+	// This registry refuses everyone.
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error_code":401,"message":"Unauthorized"}`, http.StatusUnauthorized)
+	}))
+	t.Cleanup(refusing.Close)
+	registry := func(url string, settings ...string) []string {
+		all := []string{ca, "FORMAT=" + convert.FormatSchemaRegistryProtobuf.String(), "SCHEMA_REGISTRY_URL=" + url}
+		for _, setting := range settings {
+			all = append(all, "SCHEMA_REGISTRY_"+setting)
+		}
+		return all
+	}
+	registryOAuth := func(secret string) []string {
+		return registry(refusing.URL, "OAUTH_TOKEN_URL="+tokens.URL, "OAUTH_CLIENT_ID=sink", "OAUTH_CLIENT_SECRET="+secret)
+	}
 	for _, c := range []struct {
 		name, listener string
 		settings       []string
@@ -106,6 +124,10 @@ func TestSecuredKafka(t *testing.T) {
 		{"OAuth", "SASL", oauth(rightSecret, "kafka"), ""},
 		{"OAuth, wrong secret", "SASL", oauth(wrongSecret, "kafka"), "HTTP 401 invalid_client"},
 		{"OAuth, wrong scope", "SASL", oauth(rightSecret, "mail"), "insufficient_scope"},
+		{"registry, wrong password", "TLS", registry(refusing.URL, "USERNAME=sink", "PASSWORD="+wrongSecret), "401"},
+		{"registry, password in the URL", "TLS", registry(strings.Replace(refusing.URL, "//", "//sink:"+wrongSecret+"@", 1)), "401"},
+		{"registry, refused token", "TLS", registryOAuth(rightSecret), "401"},
+		{"registry, wrong OAuth secret", "TLS", registryOAuth(wrongSecret), "invalid_client"},
 		{"write only", "SASL", login("plain", "writer", rightSecret), ""},
 		{"no rights", "SASL", login("plain", "stranger", rightSecret), "grant the account Write"},
 	} {
@@ -116,6 +138,8 @@ func TestSecuredKafka(t *testing.T) {
 				s.allowWriter()
 			}
 			environ := []string{"OTELSINK_BROKERS=" + secured.ListenerAddr(c.listener), "OTELSINK_LOG_LEVEL=debug"}
+			spans := newSpanDump(t)
+			environ = append(environ, spans.environ...)
 			want, records := sinkpb.Status_SUCCESS, perPayload
 			if c.cause != "" {
 				want, records, environ = sinkpb.Status_FAILURE, 0, append(environ, "OTELSINK_TIMEOUT=4s")
@@ -136,7 +160,15 @@ func TestSecuredKafka(t *testing.T) {
 			_ = stream.Close()
 			sink.Signal(syscall.SIGTERM)
 			_, log := sink.Wait()
-			for _, secret := range []string{"hunter2", kafkatest.JWTHeader, "PRIVATE KEY"} {
+			exported := spans.text()
+			if !strings.Contains(exported, "udf.sink.process") || strings.Contains(exported, "error.type") != (c.cause != "") {
+				t.Errorf("no span tells how the write ended: %q", exported)
+			}
+			basicAuth := base64.StdEncoding.EncodeToString([]byte("sink:hunter2"))
+			for _, secret := range []string{"hunter2", basicAuth, kafkatest.JWTHeader, "PRIVATE KEY"} {
+				if strings.Contains(exported, secret) {
+					t.Errorf("%q is in the spans: %q", secret, exported)
+				}
 				if strings.Contains(answer+log, secret) {
 					t.Errorf("%q is in the answer or the log:\n%s", secret, log)
 				}
