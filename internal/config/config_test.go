@@ -146,7 +146,7 @@ func TestProblems(t *testing.T) {
 
 func TestEveryProblemAtOnce(t *testing.T) {
 	// These take any text, or are judged only together with other settings.
-	free := regexp.MustCompile(`^(client-id|copy-headers|socket-dir|(sasl|schema-registry)-(username|password|token|oauth).*|(otlp-)?tls-(cert|key)-file|otlp-tokens?-file|(rules|hash-key)-file)$`)
+	free := regexp.MustCompile(`^(client-id|copy-headers|socket-dir|(sasl|schema-registry)-(username|password|token|oauth|kerberos).*|(otlp-)?tls-(cert|key)-file|otlp-tokens?-file|(rules|hash-key)-file)$`)
 	var args []string
 	for _, f := range allSettings() {
 		args = append(args, "--"+f.name+"={wrong}")

@@ -123,7 +123,7 @@ const (
 	mskIAM      = "aws-msk-iam"
 )
 
-var mechanisms = []string{"plain", "scram-sha-256", "scram-sha-512", oauthBearer, mskIAM}
+var mechanisms = []string{"plain", "scram-sha-256", "scram-sha-512", oauthBearer, gssapi, mskIAM}
 
 // sendsSecret holds the mechanisms that send a password or a token as it is.
 var sendsSecret = map[string]bool{"plain": true, oauthBearer: true}
@@ -164,8 +164,13 @@ func (c *checker) mechanism(name string) (mechanism sasl.Mechanism) {
 	by, needs := "the mechanism "+name, "needs "+variable("sasl-mechanism")+" to be "
 	if build := passwordMechanisms[name]; build != nil {
 		mechanism = build(c.login("sasl-", by))
+	} else if name != gssapi {
+		c.forbid(needs+"plain, scram-sha-256, scram-sha-512 or gssapi", loginSettings("sasl-"))
+	}
+	if name == gssapi {
+		mechanism = c.kerberos(by)
 	} else {
-		c.forbid(needs+"plain, scram-sha-256 or scram-sha-512", loginSettings("sasl-"))
+		c.forbid(needs+gssapi, kerberosSettings)
 	}
 	if name == oauthBearer {
 		mechanism = c.oauth("sasl-oauth-", by).Bearer(c.pairs("sasl-oauth-extensions", "auth"))

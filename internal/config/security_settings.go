@@ -39,7 +39,7 @@ var kafkaSecuritySettings = slices.Concat(
 		"With plain or oauthbearer, false consents to sending the secret in the clear."}},
 	tlsSettings("tls-"),
 	[]setting{{name: "sasl-mechanism", placeholder: "NAME", choices: mechanisms, help: "SASL mechanism; unset for none."}},
-	loginSettings("sasl-"), bearerSettings,
+	loginSettings("sasl-"), bearerSettings, kerberosSettings,
 )
 
 var registryTokenSettings = []setting{
