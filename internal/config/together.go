@@ -1,8 +1,10 @@
 package config
 
 import (
+	"fmt"
 	"strings"
 
+	"github.com/otelsink/otelsink/internal/kafka"
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/registry"
 	"github.com/otelsink/otelsink/internal/route"
@@ -13,6 +15,9 @@ import (
 func checkBrokers(c *checker, cfg *Config) {
 	if len(cfg.Kafka.Brokers) == 0 {
 		c.fail("brokers", "required; use HOST:PORT, comma-separated, such as kafka:9092")
+	}
+	if limit := cfg.Kafka.MaxRequestBytes; limit > 0 && limit < kafka.LeastRequestBytes {
+		c.value("max-request-bytes").reject(fmt.Sprintf("at least %dKiB, since a request holds a dead letter's headers too", kafka.LeastRequestBytes>>10))
 	}
 }
 

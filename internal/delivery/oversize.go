@@ -95,9 +95,12 @@ func (p *pass) rejectOversize(d *draft) {
 			service = fmt.Sprintf("service %.100q", name)
 		}
 		verdict := fmt.Sprintf("over the limit of %d bytes for topic %q (max.message.bytes)", limit, r.Topic)
-		if d.size <= limit {
+		switch {
+		case d.size <= limit:
 			verdict = fmt.Sprintf("which the broker refused as over the limit for topic %q (max.message.bytes)", r.Topic)
-		} else if limit == p.writer.cfg.Kafka.MaxRecordBytes {
+		case limit == p.writer.cfg.Kafka.RequestRoom():
+			verdict = fmt.Sprintf("over the %d bytes that fit in a request (MAX_REQUEST_BYTES)", limit)
+		case limit == p.writer.cfg.Kafka.MaxRecordBytes:
 			verdict = fmt.Sprintf("over the %d bytes that the sink can hold (MAX_PAYLOAD_BYTES, which follows the container's memory)", limit)
 		}
 		why.Text = fmt.Sprintf("%s of %s makes a record of %d bytes, %s", itemNames[r.Signal], service, d.size, verdict)

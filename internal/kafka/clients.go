@@ -30,8 +30,9 @@ func (p *Producer) addPair() (*clientPair, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kafka client: %w", err)
 	}
+	largestAlone := min(largestRecord+framingSlack, p.cfg.requestBytes())
 	alone, err := kgo.NewClient(append(slices.Clip(p.opts),
-		kgo.ProducerBatchMaxBytes(largestRecord+framingSlack), kgo.ProducerLinger(0))...)
+		kgo.ProducerBatchMaxBytes(int32(largestAlone)), kgo.ProducerLinger(0))...)
 	if err != nil {
 		batched.Close()
 		return nil, fmt.Errorf("kafka client: %w", err)

@@ -19,7 +19,8 @@ import (
 type health struct {
 	log       *slog.Logger
 	trouble   atomic.Pointer[trouble]
-	ackLostAt atomic.Int64 // Unix nanoseconds
+	throttle  atomic.Pointer[trouble] // its time is when the throttling ends
+	ackLostAt atomic.Int64            // Unix nanoseconds
 }
 
 type trouble struct {
@@ -27,8 +28,11 @@ type trouble struct {
 	at  time.Time
 }
 
+// endedByClient matches the errors that are a result of the client's own doing.
+var endedByClient = is(context.Canceled, kgo.ErrClientClosed, net.ErrClosed)
+
 func (h *health) note(err error) {
-	if !errors.Is(err, context.Canceled) && !errors.Is(err, kgo.ErrClientClosed) {
+	if !endedByClient(err) {
 		h.trouble.Store(&trouble{err, time.Now()})
 	}
 }
@@ -48,7 +52,27 @@ func (h *health) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Co
 func (h *health) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) {
 	if key == int16(kmsg.Produce) && e2e.Err() != nil {
 		h.noteLostAck()
-		h.note(e2e.Err())
+		h.note(produceError(e2e))
+	}
+}
+
+var errThrottled = errors.New("throttled by a quota")
+
+// OnBrokerThrottle implements kgo.HookBrokerThrottle. It keeps the throttling that ends last.
+func (h *health) OnBrokerThrottle(broker kgo.BrokerMetadata, pause time.Duration, stillToWait bool) {
+	next := &trouble{fmt.Errorf("%w: broker %d imposed a pause of %v", errThrottled, broker.NodeID, pause), time.Now()}
+	if stillToWait {
+		next.at = next.at.Add(pause)
+	}
+	for {
+		last := h.throttle.Load()
+		if last != nil && last.at.After(next.at) {
+			return
+		}
+		swapped := h.throttle.CompareAndSwap(last, next)
+		if swapped {
+			return
+		}
 	}
 }
 
@@ -89,10 +113,13 @@ func (h *health) Log(level kgo.LogLevel, msg string, keyvals ...any) {
 }
 
 // Trouble returns the latest failure since the given time that the producer is
-// retrying by itself, with its fix, or nil. It explains a wait.
+// retrying by itself, or else any throttling since then, with its fix, or nil.
+// It explains a wait.
 func (p *Producer) Trouble(since time.Time) error {
-	if t := p.health.trouble.Load(); t != nil && !t.at.Before(since) {
-		return withFix(t.err)
+	for _, t := range []*trouble{p.health.trouble.Load(), p.health.throttle.Load()} {
+		if t != nil && !t.at.Before(since) {
+			return withFix(t.err)
+		}
 	}
 	return nil
 }

@@ -36,6 +36,9 @@ type Config struct {
 	// MaxRecordBytes limits a record whatever its topic allows. The default, which
 	// is also the most, is 64 MiB.
 	MaxRecordBytes int
+	// MaxRequestBytes limits a request to a broker, and so each record too. It is
+	// from LeastRequestBytes to MostRequestBytes.
+	MaxRequestBytes int
 	// Options are applied after the producer's own, for TLS, SASL and the like.
 	Options []kgo.Opt
 	// Logger defaults to discarding.
@@ -92,13 +95,14 @@ func New(cfg Config) (*Producer, error) {
 		return nil, fmt.Errorf("compression %q is not one of snappy, none, gzip, lz4 and zstd", cfg.Compression)
 	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	cfg.MaxRecordBytes = min(cmp.Or(cfg.MaxRecordBytes, largestRecord), largestRecord)
+	cfg.MaxRecordBytes = min(cmp.Or(cfg.MaxRecordBytes, largestRecord), largestRecord, cfg.RequestRoom())
 	p := &Producer{cfg: cfg}
 	p.health.log = cfg.Logger
 	p.opts = append([]kgo.Opt{
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.ProducerBatchCompression(codec),
 		kgo.ProducerBatchMaxBytesFn(p.batchLimit),
+		kgo.BrokerMaxWriteBytes(int32(cfg.requestBytes())),
 		kgo.RecordPartitioner(partitioner{}),
 		kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.MetadataMinAge(250 * time.Millisecond), // how soon a moved leader is found

@@ -109,7 +109,8 @@ func (t *Topic) Expire() {
 func (t *Topic) Name() string { return t.name }
 
 // Limit returns the Size above which a record is certainly too large: the
-// topic's max.message.bytes, or Config.MaxRecordBytes where that is higher or cannot be read.
+// least of Config.MaxRecordBytes, Config.RequestRoom and, if it can be read, the
+// topic's max.message.bytes.
 func (t *Topic) Limit() int { return int(t.limit.Load()) }
 
 // Partitions returns how many partitions the topic had when it was last looked at.
@@ -127,7 +128,7 @@ func (p *Producer) batchLimit(name string) int32 {
 	if entry, ok := p.topics.Load(name); ok {
 		return int32(max(entry.(*Topic).Target(), smallestBatch))
 	}
-	return assumedLimit
+	return int32(min(assumedLimit, p.cfg.requestBytes()))
 }
 
 func (t *Topic) finishLoad(l *load, err error) {

@@ -44,6 +44,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	for want, opt := range map[string]exporter.Option{
 		"WithBrokers":             exporter.WithBrokers(),
 		"WithTopic":               exporter.WithTopic("otel-{service}"),
+		"WithMaxRequestBytes":     exporter.WithMaxRequestBytes(1000),
 		"WithTimeout":             exporter.WithTimeout(-1),
 		"WithSerializationFormat": exporter.WithSerializationFormat(200),
 		"WithTableLayout":         exporter.WithSerializationFormat(exporter.SerializationFormatSchemaRegistryAvro),

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/otelsink/otelsink/internal/delivery"
+	"github.com/otelsink/otelsink/internal/kafka"
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/output"
 	"github.com/otelsink/otelsink/internal/route"
@@ -57,6 +58,13 @@ func WithClientID(id string) Option { return func(c *config) { c.Kafka.ClientID 
 // WithTimeout limits one export, retries included. The default, also for zero,
 // is 30 seconds. An earlier deadline on the export's context wins.
 func WithTimeout(timeout time.Duration) Option { return func(c *config) { c.Timeout = timeout } }
+
+// WithMaxRequestBytes limits a request to a broker, and so each record too, to
+// between 64 KiB and 1 GiB. The default, also for zero, is 100 MiB. It is the
+// setting that errors call MAX_REQUEST_BYTES.
+func WithMaxRequestBytes(limit int) Option {
+	return func(c *config) { c.Kafka.MaxRequestBytes = limit }
+}
 
 // WithSerializationFormat sets the format. The default is SerializationFormatJSON.
 func WithSerializationFormat(format SerializationFormat) Option {
@@ -134,6 +142,8 @@ func newConfig(signal otlp.Signal, opts []Option) (delivery.Config, error) {
 		err = fmt.Errorf("WithKey(%q): want one of %q", c.key, output.Keys[signal])
 	case c.Timeout < 0:
 		err = fmt.Errorf("WithTimeout(%v): must not be negative", c.Timeout)
+	case c.Kafka.MaxRequestBytes != 0 && (c.Kafka.MaxRequestBytes < kafka.LeastRequestBytes || c.Kafka.MaxRequestBytes > kafka.MostRequestBytes):
+		err = fmt.Errorf("WithMaxRequestBytes(%d): want from %d to %d", c.Kafka.MaxRequestBytes, kafka.LeastRequestBytes, kafka.MostRequestBytes)
 	case int(c.format) >= len(output.Formats):
 		err = fmt.Errorf("WithSerializationFormat(%d): want one of the SerializationFormat constants", c.format)
 	case c.format == SerializationFormatSchemaRegistryAvro && c.Output.Layout != output.LayoutTable:
