@@ -116,6 +116,7 @@ func TestProblems(t *testing.T) {
 		"MAX_PAYLOAD_BYTES=1025MiB":              "to 1073741824 bytes",
 		"MAX_OUTPUT_BYTES=99999999999999999GiB":  "such as 64MiB",
 		"MAX_BUFFERED_BYTES=1.5MiB":              "whole number",
+		"MAX_REQUEST_BYTES=1000":                 "at least 64KiB",
 		"LOG_LEVEL=loud":                         "one of debug, info, warn, error",
 		registry + "LOGS_TOPIC=otel-traces":      `traces and logs would share the subject "otel-traces"`,
 
