@@ -25,7 +25,9 @@ type App struct {
 	Tracer *sdktrace.TracerProvider
 	// ParentBased says that Tracer never samples under an unsampled parent.
 	ParentBased bool
-	log         *slog.Logger
+	// IgnoreW3C and IgnoreB3 say which headers OTEL_PROPAGATORS leaves out.
+	IgnoreW3C, IgnoreB3 bool
+	log                 *slog.Logger
 }
 
 // New does not wait for the network. The sink's spans go to the given exporters
@@ -40,6 +42,7 @@ func New(cfg delivery.Config, getenv func(string) string, spans []sdktrace.SpanE
 		spans = append(slices.Clip(spans), toKafka)
 	}
 	a := &App{Metrics: telemetry.NewMetrics(config.Version(), cfg.RuleNames()), ParentBased: tracing.ParentBased, log: cfg.Logger}
+	a.IgnoreW3C, a.IgnoreB3 = tracing.IgnoreW3C, tracing.IgnoreB3
 	var err error
 	a.Tracer, err = tracing.Provider(context.Background(), "otelsink", spans...)
 	if err != nil {

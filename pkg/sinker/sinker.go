@@ -90,6 +90,12 @@ func New(c Config) (*Sinker, error) {
 		return nil, err
 	}
 	tracing := tracectx.Config{ParentBased: parts.ParentBased, Operation: "sink.process", Identity: tracectx.IdentityFromEnv(getenv)}
+	if parts.IgnoreW3C {
+		tracing.IgnoredHeaders |= tracectx.W3C
+	}
+	if parts.IgnoreB3 {
+		tracing.IgnoredHeaders |= tracectx.B3
+	}
 	if parts.Tracer != nil {
 		tracing.Provider = parts.Tracer
 	}

@@ -30,6 +30,30 @@ func testFlushAtSIGTERM(t *testing.T, binary string) {
 	}
 }
 
+func TestPropagatorsChooseTheHeaders(t *testing.T) {
+	header, b3, numaflow := w3c(1, 1), w3c(2, 2), w3c(3, 3)
+	for value, want := range map[string][3]string{
+		"":                          {header, b3, numaflow},
+		"tracecontext,baggage,xray": {header, "", numaflow},
+		"b3multi":                   {"", b3, numaflow},
+		"none":                      {"", "", numaflow},
+	} {
+		for i := range want {
+			rig := sinktest.NewFake(t)
+			cfg := rig.Config(convert.FormatJSON)
+			cfg.Set("OTEL_PROPAGATORS", value)
+			batch := sampledBatch(3)
+			batch[0].SysMetadata, batch[0].Headers = nil, map[string]string{"traceparent": header}
+			batch[1].SysMetadata, batch[1].Headers = nil, map[string]string{"b3": b3[3:len(b3)-2] + "1"}
+			batch[2].SysMetadata = groups{"tracing_udf": group(numaflow, "")}
+			rig.Start(cfg).Dial().Expect(sinkpb.Status_SUCCESS, batch[i:i+1])
+			if got := sinktest.Header(rig.Read(rig.Topic(convert.Logs))[0], "traceparent"); got != want[i] {
+				t.Errorf("%q, message %d: the record's traceparent is %q, want %q", value, i, got, want[i])
+			}
+		}
+	}
+}
+
 func testExportSettings(t *testing.T, binary string) {
 	for name, c := range map[string]struct {
 		environ []string
