@@ -23,6 +23,11 @@ var ErrNoCredentials = errors.New("no credentials")
 // ErrBusy is wrapped into the error for a reply that another try may get past.
 var ErrBusy = errors.New("the registry is unwell or busy")
 
+var (
+	errCannotCompare = errors.New("HTTP 500 from the registry's test of compatibility with the subject's earlier schema")
+	errLagging       = errors.New("the schema was registered but is not served yet")
+)
+
 func isBusy(status int) bool {
 	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
 }
@@ -38,6 +43,10 @@ func explain(action, subject string, err error) error {
 	fix := checkAddress
 	if refusal, ok := errors.AsType[*sr.ResponseError](err); ok {
 		err, fix = cause(refusal), fixFor(refusal)
+	} else if errors.Is(err, errCannotCompare) {
+		fix = "some registries cannot compare recursive schemas: choose another subject with OTELSINK_SCHEMA_SUBJECT, or set its compatibility level to NONE"
+	} else if errors.Is(err, errLagging) {
+		fix = "check that the registry's followers keep up with its leader"
 	} else if errors.Is(err, ErrNoCredentials) {
 		fix = "the registry was not asked"
 	} else if errors.Is(err, ErrNotRegistered) {

@@ -108,8 +108,8 @@ func urlOptions(raw string) ([]sr.ClientOpt, error) {
 // it. It returns the bytes that go before each record: 0, the schema ID and,
 // for protobuf, the message index. The caller owns them.
 //
-// Unless the signal has a fixed ID, every call blocks on the network and none
-// retries, so cache the result.
+// Unless the signal has a fixed ID, every call blocks on the network, so cache
+// the result.
 func (r *Registry) Resolve(ctx context.Context, topic, signal string, s Schema) ([]byte, error) {
 	id, err := r.id(ctx, topic, signal, s)
 	if err != nil {
@@ -126,11 +126,12 @@ func (r *Registry) id(ctx context.Context, topic, signal string, s Schema) (int,
 	if id, fixed := r.ids[signal]; fixed {
 		return id, nil
 	}
-	body, err := r.body(ctx, s)
+	subject := Subject(r.subject, topic, signal)
+	body, err := r.body(ctx, contextOf(subject), s)
 	if err != nil {
 		return 0, err
 	}
-	registered, err := r.ensure(ctx, Subject(r.subject, topic, signal), body)
+	registered, err := r.ensure(ctx, subject, body, s.Message.ParentFile())
 	return registered.ID, err
 }
 
@@ -142,7 +143,7 @@ func Subject(template, topic, signal string) string {
 	return strings.NewReplacer("{topic}", topic, "{signal}", signal).Replace(template)
 }
 
-func (r *Registry) body(ctx context.Context, s Schema) (sr.Schema, error) {
+func (r *Registry) body(ctx context.Context, subjectContext string, s Schema) (sr.Schema, error) {
 	switch s.Language {
 	case JSON:
 		text, err := schema.JSON(s.Message, s.SnakeCase)
@@ -151,59 +152,43 @@ func (r *Registry) body(ctx context.Context, s Schema) (sr.Schema, error) {
 		text, err := schema.Avro(s.Message)
 		return sr.Schema{Type: sr.TypeAvro, Schema: string(text)}, err
 	default:
-		return r.protobufBody(ctx, s.Message.ParentFile())
+		return r.protobufBody(ctx, subjectContext, s.Message.ParentFile())
 	}
 }
 
-// protobufBody registers a file's imports and returns the file with its
-// references to them.
-func (r *Registry) protobufBody(ctx context.Context, file protoreflect.FileDescriptor) (sr.Schema, error) {
+// protobufBody registers a file's imports in the given context, and returns the
+// file with its references to them.
+func (r *Registry) protobufBody(ctx context.Context, subjectContext string, file protoreflect.FileDescriptor) (sr.Schema, error) {
 	text, err := proto.Files.ReadFile(file.Path())
 	if err != nil {
 		return sr.Schema{}, fmt.Errorf("not a record schema: %w", err)
 	}
 	body := sr.Schema{Type: sr.TypeProtobuf, Schema: string(text)}
-	for i := range file.Imports().Len() {
-		imported := file.Imports().Get(i).FileDescriptor
-		if imported.Package() == "google.protobuf" {
-			continue // registries have the well-known types built in
-		}
-		importedBody, err := r.protobufBody(ctx, imported)
+	for _, imported := range ownImports(file) {
+		importedBody, err := r.protobufBody(ctx, subjectContext, imported)
 		if err != nil {
 			return sr.Schema{}, err
 		}
-		registered, err := r.ensure(ctx, imported.Path(), importedBody)
+		subject := subjectContext + imported.Path()
+		registered, err := r.ensure(ctx, subject, importedBody, imported)
 		if err != nil {
 			return sr.Schema{}, err
 		}
 		body.References = append(body.References,
-			sr.SchemaReference{Name: imported.Path(), Subject: imported.Path(), Version: registered.Version})
+			sr.SchemaReference{Name: imported.Path(), Subject: subject, Version: registered.Version})
 	}
 	return body, nil
 }
 
-// ensure returns a schema's ID and version under a subject. It looks before it
-// writes, so read access is enough once the schema is there. The client's
-// CreateSchema is avoided because it needs access to the whole registry.
-func (r *Registry) ensure(ctx context.Context, subject string, body sr.Schema) (sr.SubjectSchema, error) {
-	found, err := r.client.LookupSchema(ctx, subject, body)
-	if hasStatus(err, http.StatusNotFound) {
-		if r.lookupOnly {
-			return found, explain("look up", subject, &missingSchema{subject, body})
+// ownImports leaves out the well-known types, which registries have built in.
+func ownImports(file protoreflect.FileDescriptor) []protoreflect.FileDescriptor {
+	var own []protoreflect.FileDescriptor
+	for i := range file.Imports().Len() {
+		if imported := file.Imports().Get(i).FileDescriptor; imported.Package() != "google.protobuf" {
+			own = append(own, imported)
 		}
-		const assignedByRegistry = -1
-		if _, err := r.client.RegisterSchema(ctx, subject, body, assignedByRegistry, assignedByRegistry); err != nil {
-			return found, explain("register", subject, err)
-		}
-		found, err = r.client.LookupSchema(ctx, subject, body) // registering does not give the version
 	}
-	if err == nil && found.Version <= 0 {
-		err = errors.New("the reply names no schema version")
-	}
-	if err != nil {
-		return found, explain("look up", subject, err)
-	}
-	return found, nil
+	return own
 }
 
 // messageIndex is the path from a file down to one of its messages.
