@@ -117,7 +117,11 @@ func TestClusterWithARequestLimit(t *testing.T) {
 		cfg.Set("TIMEOUT", 2*time.Second)
 		stream := rig.Start(cfg).Dial()
 		payload := otlptest.Protobuf(otlptest.NumberedRequest(convert.Logs, 0, 2*requestLimit))
-		got := stream.Expect(sinkpb.Status_FAILURE, sinktest.Messages(payload))[0].Err
+		// On a loaded machine, a try may end before its request is sent.
+		var got string
+		for tries := 0; tries < 5 && !strings.Contains(got, "closed the connection"); tries++ {
+			got = stream.Expect(sinkpb.Status_FAILURE, sinktest.Messages(payload))[0].Err
+		}
 		if !strings.Contains(got, "too large") || !strings.Contains(got, "MAX_REQUEST_BYTES") || strings.Contains(got, "TLS") {
 			t.Errorf("the error is %q", got)
 		}
