@@ -5,7 +5,7 @@ GOLANGCI_LINT ?= golangci-lint
 DOCKER ?= docker
 IMAGE ?= otelsink
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-INTEGRATION = ./integration/... ./internal/testkit/kafkatest/...
+INTEGRATION = ./integration/... ./internal/testkit/kafkatest/... ./internal/testkit/registrytest
 # The packages whose tests take their broker from SINKTEST_BROKERS.
 ON_ANY_BROKER = $(sort $(dir $(shell grep -rlwF --include='*_test.go' sinktest.New ./cmd ./examples ./internal ./pkg)))
 
