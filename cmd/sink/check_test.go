@@ -69,9 +69,9 @@ func TestCheck(t *testing.T) {
 
 		runCheck(t, binary, as+"admin", 0, "ok connection .*2 of 2", "ok authentication the SASL",
 			`ok topic otel-logs exists, partitions: 2, replicas: 2, min.insync.replicas: 1, writable, size limit \d+ bytes`,
-			"ok topic otel-dead-letter missing, and can be created at first use, replicas: 2", "ok schemas")
+			"unknown topic otel-dead-letter missing, and can be created at first use, replicas: 2", "ok schemas")
 		runCheck(t, binary, as+"admin CREATE_TOPICS=false", exitFailure, "FAIL topic otel-dead-letter .*CREATE_TOPICS is off")
-		runCheck(t, binary, as+"writer ON_INVALID=drop", 0, "ok topic otel-traces .* replicas: 2, min.insync.replicas: unknown, writable, size limit unknown")
+		runCheck(t, binary, as+"writer ON_INVALID=drop", 0, "unknown topic otel-traces .* replicas: 2, min.insync.replicas: unknown, writable, size limit unknown")
 		runCheck(t, binary, as+"writer", exitFailure, "FAIL topic otel-dead-letter .*cannot be created.*fix: create the topic")
 		runCheck(t, binary, as+"reader", exitFailure, "FAIL topic otel-logs .*fix: grant the account Write", "FAIL topic otel-traces .*fix: grant")
 		runCheck(t, binary, as+"admin SASL_PASSWORD=not-"+secret, exitFailure, "ok connection", "FAIL authentication .*fix: .*credentials", "skip topic otel-logs")
@@ -92,8 +92,8 @@ func TestCheck(t *testing.T) {
 		rig := sinktest.NewFake(t)
 		settings := "BROKERS=" + rig.Brokers[0] + " SCHEMA_REGISTRY_URL=" + rig.RegistryURL
 		runCheck(t, binary, settings+" LOGS_TOPIC=l-{resource.team:shared} METRICS_TOPIC=m-{header.team}", 0,
-			`ok topic l-shared \(a template's default`, "skip topics for metrics .*without a default", "ok schema logs", "skip schema metrics")
-		runCheck(t, binary, settings+" SIGNAL=logs SPANS_TO_KAFKA=true", 0, "ok topic otel-traces", "ok schema traces")
+			`unknown topic l-shared \(a template's default`, "unknown topics for metrics .*without a default", "unknown schema logs", "unknown schema metrics")
+		runCheck(t, binary, settings+" SIGNAL=logs SPANS_TO_KAFKA=true", 0, "unknown topic otel-traces", "unknown schema traces")
 		runCheck(t, binary, settings+" LOGS_TOPIC={resource.team}", exitUsage, ".*must begin with fixed text")
 	})
 
@@ -114,7 +114,7 @@ func TestCheck(t *testing.T) {
 			rig := sinktest.NewFake(t)
 			format := "FORMAT=schema-registry-" + format
 			settings := "BROKERS=" + rig.Brokers[0] + " SCHEMA_REGISTRY_URL=" + rig.RegistryURL + " " + format
-			runCheck(t, binary, settings, 0, "ok schema logs to be registered", "ok topic otel-logs missing")
+			runCheck(t, binary, settings, 0, "unknown schema logs to be registered.*Connect.*{topic}-value", "unknown topic otel-logs missing")
 			runCheck(t, binary, settings+" SCHEMA_REGISTER=false", exitFailure, "FAIL schema logs .*SCHEMA_REGISTER")
 			if rig.Registry.SubjectExists("otel-logs") || rig.Registry.SubjectExists("redpanda/otel/v1/common.proto") || rig.Partitions("otel-logs") > 0 {
 				t.Fatal("the check created something")
@@ -122,14 +122,18 @@ func TestCheck(t *testing.T) {
 
 			rig.Exec(binary, "OTELSINK_"+format, "OTELSINK_SCHEMA_REGISTRY_URL="+rig.RegistryURL).Dial().
 				Deliver(otlptest.Protobuf(otlptest.NumberedRequest(convert.Logs, 0, 0)))
-			runCheck(t, binary, settings, 0, `ok schema logs registered with ID [1-9]`, `ok schema traces to be .*"otel-traces" holds nothing incompatible`)
+			runCheck(t, binary, settings, 0, `ok schema logs registered with ID [1-9]`, `unknown schema traces to be .*"otel-traces" is new`)
 			runCheck(t, binary, settings+" SIGNAL=logs SCHEMA_REGISTER=false", 0, "ok schema logs registered")
 
+			runCheck(t, binary, settings+" SIGNAL=logs SCHEMA_SUBJECT={topic}-value", 0, `unknown schema logs .*"otel-logs-value" is new$`)
+
+			logs, _ := rig.Registry.GetSchema("otel-logs", 1)
+			rig.Registry.SeedSchema("otel-traces", 1, logs.ID, logs.Schema)
 			answerCompatibility(rig.Registry, http.StatusOK, `{"is_compatible":false}`)
 			runCheck(t, binary, settings, exitFailure, "FAIL schema traces .*incompatible.*SCHEMA_SUBJECT", "ok schema logs")
 			answerCompatibility(rig.Registry, http.StatusForbidden, secret)
-			runCheck(t, binary, settings, 0, "ok schema traces .*not open to this account")
-			if rig.Registry.SubjectExists("otel-traces") || len(rig.Read("otel-logs")) != 1 {
+			runCheck(t, binary, settings, 0, "unknown schema traces .*not open to this account")
+			if _, added := rig.Registry.GetSchema("otel-traces", 2); added || len(rig.Read("otel-logs")) != 1 {
 				t.Error("the check wrote something")
 			}
 		})
@@ -139,7 +143,7 @@ func TestCheck(t *testing.T) {
 		guarded := srfake.New(srfake.WithAuth("Bearer " + secret))
 		defer guarded.Close()
 		settings := "BROKERS=" + sinktest.NewFake(t).Brokers[0] + " SCHEMA_REGISTRY_URL=" + guarded.URL() + " SCHEMA_REGISTRY_TOKEN="
-		runCheck(t, binary, settings+secret, 0, "ok schema logs .*holds nothing incompatible")
+		runCheck(t, binary, settings+secret, 0, "unknown schema logs .*is new")
 		runCheck(t, binary, settings+"not-"+secret, exitFailure, "FAIL schema logs .*credentials")
 	})
 }

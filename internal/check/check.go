@@ -17,10 +17,12 @@ import (
 type Status string
 
 // The verdicts. A thing is Skipped when an earlier failure keeps it from being tried.
-// A Warning is for what works but puts records at risk.
+// A Warning is for what works but puts records at risk. Unknown is for what
+// could be neither proved nor disproved.
 const (
 	OK      Status = "ok"
 	Warning Status = "warn"
+	Unknown Status = "unknown"
 	Failed  Status = "FAIL"
 	Skipped Status = "skip"
 )
@@ -56,7 +58,7 @@ func Run(ctx context.Context, cfg delivery.Config) ([]Result, error) {
 	// The two checks run at once, so that a silent service cannot use up the other's time.
 	var kafkaResults []Result
 	var kafkaDone sync.WaitGroup
-	kafkaDone.Go(func() { kafkaResults = checkKafka(ctx, writer, &seen) })
+	kafkaDone.Go(func() { kafkaResults = checkKafka(ctx, writer, cfg.Output.WithDefaults(), &seen) })
 	schemaResults, err := checkSchemas(ctx, cfg, writer.Destinations())
 	kafkaDone.Wait()
 	return slices.Concat(kafkaResults, schemaResults, describeRules(cfg)), err

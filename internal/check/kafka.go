@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +16,8 @@ import (
 
 	"github.com/otelsink/otelsink/internal/delivery"
 	"github.com/otelsink/otelsink/internal/kafka"
+	"github.com/otelsink/otelsink/internal/otlp"
+	"github.com/otelsink/otelsink/internal/output"
 )
 
 // handshakes notes how far connections got. A broker tells its API versions
@@ -32,7 +36,7 @@ func (h *handshakes) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ t
 }
 
 // checkKafka reports on the connection, authentication and each topic.
-func checkKafka(ctx context.Context, w *delivery.Writer, seen *handshakes) []Result {
+func checkKafka(ctx context.Context, w *delivery.Writer, out output.Config, seen *handshakes) []Result {
 	brokers, err := w.Producer().Ping(ctx)
 	connection := Result{OK, "connection", fmt.Sprintf("brokers reached: %d of %[1]d", brokers)}
 	authentication := Result{OK, "authentication", "accepted without SASL"}
@@ -58,9 +62,9 @@ func checkKafka(ctx context.Context, w *delivery.Writer, seen *handshakes) []Res
 	for _, d := range w.Destinations() {
 		result := Result{Skipped, "topic " + d.Topic, "needs an authenticated connection"}
 		if d.Topic == "" {
-			result.Name, result.Detail = "topics for "+d.Signal.String(), noDefault
+			result = Result{Unknown, "topics for " + d.Signal.String(), noDefault}
 		} else if authentication.Status == OK {
-			result.Status, result.Detail = checkTopic(ctx, w.Producer(), d.Topic)
+			result.Status, result.Detail = checkTopic(ctx, w.Producer(), d, out)
 			if d.Templated {
 				result.Name += " (a template's default; its other topics are not tried)"
 			}
@@ -70,29 +74,69 @@ func checkKafka(ctx context.Context, w *delivery.Writer, seen *handshakes) []Res
 	return results
 }
 
-func checkTopic(ctx context.Context, p *kafka.Producer, name string) (Status, string) {
-	info, err := p.Inspect(ctx, name)
+func checkTopic(ctx context.Context, p *kafka.Producer, d delivery.Destination, out output.Config) (Status, string) {
+	info, err := p.Inspect(ctx, d.Topic)
 	if named, ok := errors.AsType[*kafka.TopicError](err); ok {
 		err = named.Err
 	}
 	if err != nil {
 		return Failed, err.Error()
 	}
-	if !info.Exists {
-		return OK, fmt.Sprintf("missing, and can be created at first use, %s; Write and the size limit show once it exists", describeReplicas(info))
+	v := describeTopic(info)
+	judgeCompaction(&v, info.CleanupPolicy, d.Signal, out)
+	if info.ValidatesSchemas {
+		v.add(Unknown, "the broker validates schema IDs, which only a write can try; by default it needs a schema-registry format and "+valueSubjectSetting)
 	}
-	writable, limit := "writable", fmt.Sprintf("size limit %d bytes", info.MaxMessageBytes)
+	if info.Replicas > 0 && info.MinInSync > info.Replicas {
+		v.add(Unknown, "some brokers refuse every write while min.insync.replicas is above the replicas")
+	}
+	if info.LoneReplica() {
+		v.add(Warning, kafka.LoneReplicaRisk)
+	}
+	return v.status, v.detail
+}
+
+// A verdict gathers findings, and has the status of the gravest.
+type verdict struct {
+	status Status
+	detail string
+}
+
+var gravity = []Status{OK, Unknown, Warning, Failed}
+
+func (v *verdict) add(status Status, detail string) {
+	if slices.Index(gravity, status) > slices.Index(gravity, v.status) {
+		v.status = status
+	}
+	v.detail += "; " + detail
+}
+
+func describeTopic(info kafka.TopicInfo) verdict {
+	if !info.Exists {
+		return verdict{Unknown, fmt.Sprintf("missing, and can be created at first use, %s; Write and the size limit show once it exists", describeReplicas(info))}
+	}
+	status, writable, limit := OK, "writable", fmt.Sprintf("size limit %d bytes", info.MaxMessageBytes)
 	if !info.RightsListed {
-		writable = "the cluster does not tell whether it is writable"
+		status, writable = Unknown, "the cluster does not tell whether it is writable"
 	}
 	if info.MaxMessageBytes == 0 {
-		limit = "size limit unknown (reading it takes DescribeConfigs, which is optional)"
+		status, limit = Unknown, "size limit unknown, as is compaction (reading them takes DescribeConfigs, which is optional)"
 	}
-	detail := fmt.Sprintf("exists, partitions: %d, %s, %s, %s", info.Partitions, describeReplicas(info), writable, limit)
-	if info.LoneReplica() {
-		return Warning, detail + "; " + kafka.LoneReplicaRisk
+	return verdict{status, fmt.Sprintf("exists, partitions: %d, %s, %s, %s", info.Partitions, describeReplicas(info), writable, limit)}
+}
+
+// judgeCompaction adds what a compacted topic would do to a signal's records.
+func judgeCompaction(v *verdict, cleanupPolicy string, signal otlp.Signal, out output.Config) {
+	const fix = " (fix: set the topic's cleanup.policy to delete)"
+	switch {
+	case !strings.Contains(cleanupPolicy, "compact"):
+	case signal != otlp.Auto && (out.Layout.Packed || out.Keys[signal] == output.KeyNone):
+		v.add(Failed, "it is compacted, and so refuses these records, which have no key"+fix)
+	case signal != otlp.Auto && out.ByTrace(signal):
+		v.add(Warning, "it is compacted, and so refuses items without a trace ID and keeps only the last record of each key"+fix)
+	default:
+		v.add(Warning, "it is compacted, and so keeps only the last record of each key"+fix)
 	}
-	return OK, detail
 }
 
 func describeReplicas(info kafka.TopicInfo) string {

@@ -2,11 +2,14 @@ package check
 
 import (
 	"context"
+	"strings"
 
 	"github.com/otelsink/otelsink/internal/delivery"
 	"github.com/otelsink/otelsink/internal/otlp"
 	"github.com/otelsink/otelsink/internal/registry"
 )
+
+const valueSubjectSetting = "SCHEMA_SUBJECT={topic}-value"
 
 // checkSchemas reports on the schema of each signal.
 func checkSchemas(ctx context.Context, cfg delivery.Config, destinations []delivery.Destination) ([]Result, error) {
@@ -27,7 +30,7 @@ func checkSchemas(ctx context.Context, cfg delivery.Config, destinations []deliv
 		}
 		name := "schema " + d.Signal.String()
 		if d.Topic == "" {
-			results = append(results, Result{Skipped, name, noDefault})
+			results = append(results, Result{Unknown, name, noDefault})
 			continue
 		}
 		finding, err := reg.Preview(ctx, d.Topic, d.Signal.String(), d.Schema)
@@ -35,7 +38,14 @@ func checkSchemas(ctx context.Context, cfg delivery.Config, destinations []deliv
 			results = append(results, Result{Failed, name, err.Error()})
 			continue
 		}
-		results = append(results, Result{OK, name, finding})
+		result := Result{Unknown, name, finding.Text}
+		if finding.Proved {
+			result.Status = OK
+		}
+		if !strings.HasSuffix(reg.SubjectOf(d.Topic, d.Signal.String()), d.Topic+"-value") {
+			result.Detail += "; Kafka Connect's converters and Redpanda's schema ID validation would need " + valueSubjectSetting
+		}
+		results = append(results, result)
 	}
 	return results, nil
 }

@@ -190,7 +190,7 @@ func key(signal otlp.Signal, help string) setting {
 
 func schemaID(signal otlp.Signal, items string) setting {
 	return setting{
-		name: signal.String() + "-schema-id", placeholder: "ID", help: "Fixed schema ID for " + items + ", used without asking the registry.",
+		name: signal.String() + "-schema-id", placeholder: "ID", help: "Fixed schema ID for " + items + ", verified if the registry can be read.",
 		read: func(v value, c *Config) {
 			if !c.Output.Format.Framed {
 				v.fail("needs %s to be one of the schema-registry formats", variable("format"))

@@ -26,6 +26,10 @@ type TopicInfo struct {
 	MinInSync int
 	// MaxMessageBytes is 0 where the account may not read it.
 	MaxMessageBytes int
+	// CleanupPolicy is empty where the account may not read it.
+	CleanupPolicy string
+	// ValidatesSchemas says that the broker checks the schema ID of each value.
+	ValidatesSchemas bool
 	// RightsListed says that the cluster told what the account may do with it.
 	RightsListed bool
 
@@ -47,6 +51,10 @@ func (i *TopicInfo) noteConfig(c kadm.Config) {
 	switch c.Key {
 	case "max.message.bytes":
 		i.MaxMessageBytes, _ = strconv.Atoi(c.MaybeValue())
+	case "cleanup.policy":
+		i.CleanupPolicy = c.MaybeValue()
+	case "redpanda.value.schema.id.validation", "confluent.value.schema.validation":
+		i.ValidatesSchemas = i.ValidatesSchemas || c.MaybeValue() == "true"
 	case "min.insync.replicas":
 		i.MinInSync, _ = strconv.Atoi(c.MaybeValue())
 	}

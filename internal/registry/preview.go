@@ -5,27 +5,68 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 )
 
-// Preview says in a phrase what Resolve would find or do, and registers nothing.
-// It fails where Resolve is known to fail.
-func (r *Registry) Preview(ctx context.Context, topic, signal string, s Schema) (string, error) {
-	if id, fixed := r.ids[signal]; fixed {
-		return fmt.Sprintf("fixed ID %d, taken on trust", id), nil
+// A Finding says in a phrase what Resolve would find or do.
+type Finding struct {
+	Text string
+	// Proved says that Resolve will give an ID under which the records can be read.
+	Proved bool
+}
+
+// Preview tries what Resolve would, and registers nothing. It fails where Resolve
+// or a Verifier is known to fail.
+func (r *Registry) Preview(ctx context.Context, topic, signal string, s Schema) (Finding, error) {
+	if _, fixed := r.ids[signal]; fixed {
+		return r.previewID(ctx, topic, signal, s)
 	}
 	readOnly := *r
 	readOnly.lookupOnly = true
 	id, err := readOnly.id(ctx, topic, signal, s)
-	if missing, ok := errors.AsType[*missingSchema](err); ok && !r.lookupOnly {
-		return r.previewRegistration(ctx, missing)
+	if err == nil {
+		return Finding{fmt.Sprintf("registered with ID %d", id), true}, nil
 	}
+	missing, ok := errors.AsType[*missingSchema](err)
+	if !ok || r.lookupOnly {
+		return Finding{}, err
+	}
+	text, err := r.previewRegistration(ctx, missing.subject, missing.body, true)
 	if err != nil {
-		return "", err
+		return Finding{}, err
 	}
-	return fmt.Sprintf("registered with ID %d", id), nil
+	if subject := Subject(r.subject, topic, signal); subject != missing.subject {
+		// An import is missing, without which the registry cannot parse the record's schema.
+		body, err := r.bareBody(ctx, s)
+		if err != nil {
+			return Finding{}, err
+		}
+		text, err = r.previewRegistration(ctx, subject, body, false)
+		if err != nil {
+			return Finding{}, err
+		}
+	}
+	return Finding{Text: "to be registered at first use, which takes write access; " + text}, nil
+}
+
+// SubjectOf returns the subject of a signal's schema.
+func (r *Registry) SubjectOf(topic, signal string) string { return Subject(r.subject, topic, signal) }
+
+func (r *Registry) previewID(ctx context.Context, topic, signal string, s Schema) (Finding, error) {
+	exact, err := r.verifyID(ctx, topic, signal, s)
+	switch {
+	case errors.Is(err, errUnverified):
+		return Finding{Text: err.Error()}, nil
+	case err != nil:
+		return Finding{}, err
+	case exact:
+		return Finding{fmt.Sprintf("fixed ID %d is the records' schema", r.ids[signal]), true}, nil
+	default:
+		return Finding{Text: fmt.Sprintf("fixed ID %d is not the records' very schema, but may be a version of it", r.ids[signal])}, nil
+	}
 }
 
 // A missingSchema is an ErrNotRegistered that says which schema was looked for.
@@ -37,27 +78,87 @@ type missingSchema struct {
 func (*missingSchema) Error() string { return ErrNotRegistered.Error() }
 func (*missingSchema) Unwrap() error { return ErrNotRegistered }
 
-// previewRegistration asks whether a schema is compatible with its subject.
-func (r *Registry) previewRegistration(ctx context.Context, missing *missingSchema) (string, error) {
-	const allVersions = -2
-	verdict, err := r.client.CheckCompatibility(ctx, missing.subject, allVersions, missing.body)
-	var finding string
+// latestOnly names a subject's latest version. Not every registry can test
+// compatibility with all versions at once.
+const latestOnly = -1
+
+// previewRegistration says whether a subject would take a schema. The schema is
+// complete if it has its references.
+func (r *Registry) previewRegistration(ctx context.Context, subject string, body sr.Schema, complete bool) (string, error) {
+	found := func(text string) (string, error) { return fmt.Sprintf("subject %q %s", subject, text), nil }
+	refused := func(err error) (string, error) { return "", explain("register", subject, err) }
+	conflict := func(why string) (string, error) {
+		return refused(&sr.ResponseError{StatusCode: http.StatusConflict, Message: why})
+	}
+	if r.isReadOnly(ctx, subject) {
+		return refused(&sr.ResponseError{
+			StatusCode: http.StatusUnprocessableEntity, ErrorCode: sr.ErrOperationNotPermitted.Code, Message: "the subject is not in READWRITE mode",
+		})
+	}
+	latest, err := r.client.SchemaByVersion(ctx, subject, latestOnly)
 	switch {
-	case err == nil && verdict.Is:
-		finding = "holds nothing incompatible"
-	case hasStatus(err, http.StatusNotFound):
-		finding = "is new"
-	case hasStatus(err, http.StatusUnauthorized), hasStatus(err, http.StatusForbidden):
-		finding = "is not open to this account for a test of compatibility"
-	case err == nil:
-		// The registry would answer the registration with a conflict.
-		conflict := &sr.ResponseError{StatusCode: http.StatusConflict, Message: "the schema fails the test of compatibility"}
-		return "", explain("register", missing.subject, conflict)
+	case answers(err, sr.ErrSubjectNotFound, sr.ErrVersionNotFound):
+		return found("is new")
+	case isDenied(err):
+		return found("is not open to this account for reading")
+	case err != nil:
+		return refused(err)
+	}
+
+	level := r.compatibilityLevel(ctx, subject)
+	switch {
+	case level == "NONE":
+		return found("takes any schema")
+	case latest.Type != body.Type && level != "":
+		return conflict(fmt.Sprintf("the subject's schema is of type %s, and the records are %s", latest.Type, body.Type))
+	case !complete:
+		keepsMessages := strings.HasPrefix(level, "BACKWARD") || strings.HasPrefix(level, "FULL")
+		if keepsMessages && exceeds(messageNames(latest.Schema), messageNames(body)) {
+			return conflict("the subject's schema has a message that the records' schema lacks")
+		}
+		return found("holds another schema, which cannot be compared until the imports are registered")
+	}
+
+	verdict, err := r.client.CheckCompatibility(ctx, subject, latestOnly, body)
+	switch {
+	case isDenied(err):
+		return found("is not open to this account for a test of compatibility")
+	case err != nil:
+		return refused(err)
+	case !verdict.Is:
+		return conflict("the schema fails the test of compatibility")
 	default:
-		return "", explain("register", missing.subject, err)
+		return found("has a compatible latest version")
 	}
-	if strings.HasSuffix(missing.subject, ".proto") {
-		finding += "; the record's own subject is untested until this import is there"
+}
+
+// isReadOnly reports whether the registry says that a subject takes no
+// registrations. Some have no modes, or keep them from the account.
+func (r *Registry) isReadOnly(ctx context.Context, subject string) bool {
+	result := r.client.Mode(sr.WithParams(ctx, sr.DefaultToGlobal), subject)[0]
+	return result.Err == nil && (result.Mode == sr.ModeReadOnly || result.Mode == sr.ModeImport)
+}
+
+// compatibilityLevel returns the level that applies to a subject, or "" if the
+// registry does not tell.
+func (r *Registry) compatibilityLevel(ctx context.Context, subject string) string {
+	result := r.client.Compatibility(sr.WithParams(ctx, sr.DefaultToGlobal), subject)[0]
+	if hasStatus(result.Err, http.StatusNotFound) {
+		result = r.client.Compatibility(ctx)[0]
 	}
-	return fmt.Sprintf("to be registered at first use, which takes write access; subject %q %s", missing.subject, finding), nil
+	if result.Err != nil {
+		return ""
+	}
+	return result.Level.String()
+}
+
+// answers reports whether err is a reply with one of the registry's own error
+// codes. A status alone could come from any web server.
+func answers(err error, codes ...*sr.Error) bool {
+	reply, ok := errors.AsType[*sr.ResponseError](err)
+	return ok && slices.ContainsFunc(codes, func(code *sr.Error) bool { return code.Code == reply.ErrorCode })
+}
+
+func isDenied(err error) bool {
+	return hasStatus(err, http.StatusUnauthorized) || hasStatus(err, http.StatusForbidden)
 }

@@ -24,6 +24,7 @@ type Router struct {
 	*Set
 	producer *kafka.Producer
 	registry *registry.Registry // nil without one
+	fixedIDs *registry.Verifier
 	output   output.Config
 	tenants  *tenants // nil unless some topic is a template
 	prefixes sync.Map // Key to the registry's prefix
@@ -31,7 +32,7 @@ type Router struct {
 
 // NewRouter returns a Router. The timeout is how long a message may wait.
 func NewRouter(set *Set, maxTopics int, timeout time.Duration, p *kafka.Producer, r *registry.Registry, out output.Config) *Router {
-	router := &Router{Set: set, producer: p, registry: r, output: out}
+	router := &Router{Set: set, producer: p, registry: r, fixedIDs: registry.NewVerifier(r), output: out}
 	for _, template := range set.Templates {
 		if !template.Fixed() {
 			router.tenants = newTenants(cmp.Or(maxTopics, DefaultMaxTopics), min(timeout, longestGrace))
@@ -89,6 +90,11 @@ func (r *Route) Note(err error) {
 func (r *Router) Open(ctx context.Context, route *Route) {
 	route.Kafka, route.Err = r.producer.Topic(ctx, route.Topic)
 	if route.Err != nil || r.registry == nil || route.Signal == otlp.Auto {
+		return
+	}
+	// A wrong ID is no refusal of one subject: its items wait, and none is set aside.
+	route.Err = r.fixedIDs.Check(ctx, route.Topic, route.Signal.String(), r.Schema(route.Signal))
+	if route.Err != nil {
 		return
 	}
 	prefix, ok := r.prefixes.Load(route.Key)

@@ -2,6 +2,7 @@ package sinker_test
 
 import (
 	"bytes"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -114,13 +115,22 @@ func testSpansToKafkaSettings(t *testing.T, binary string) {
 		}
 	})
 	t.Run("fixed ID", func(t *testing.T) {
-		_, records := spansToKafka(t, sinktest.NewFake(t), binary, framed("OTELSINK_TRACES_SCHEMA_ID=77")...)
+		rig := sinktest.NewFake(t)
+		rig.Registry.Close() // an ID that cannot be verified is used
+		_, records := spansToKafka(t, rig, binary, framed("OTELSINK_TRACES_SCHEMA_ID=77")...)
 		if len(records) != ownSpans || !bytes.HasPrefix(records[0].Value, []byte{0, 0, 0, 0, 77}) {
 			t.Errorf("want %d records with the ID 77, got %v", ownSpans, records)
 		}
 	})
 	t.Run("look-up only", func(t *testing.T) {
 		rig := sinktest.NewFake(t)
+		rig.Registry.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+			readsID := strings.HasPrefix(r.URL.Path, "/schemas/ids/")
+			if readsID {
+				w.WriteHeader(http.StatusForbidden)
+			}
+			return readsID
+		})
 		_, records := spansToKafka(t, rig, binary, framed("OTELSINK_SCHEMA_REGISTER=false", "OTELSINK_LOGS_SCHEMA_ID=1")...)
 		if names := subjects(t, rig); len(records)+len(names) > 0 {
 			t.Errorf("%d records and the subjects %q, want none", len(records), names)
