@@ -123,6 +123,8 @@ func (r *Registry) previewRegistration(ctx context.Context, subject string, body
 	switch {
 	case isDenied(err):
 		return found("is not open to this account for a test of compatibility")
+	case hasStatus(err, http.StatusInternalServerError):
+		return refused(errCannotCompare) // the registry has just served the subject, so it is not unwell
 	case err != nil:
 		return refused(err)
 	case !verdict.Is:

@@ -32,8 +32,8 @@ type Config struct {
 	// LookupOnly makes a schema that the registry lacks an error, and never
 	// registers one.
 	LookupOnly bool
-	// IDs maps signals (traces, metrics, logs) to fixed schema IDs. These are
-	// taken on trust, with no request to the registry.
+	// IDs maps signals (traces, metrics, logs) to fixed schema IDs. Resolve uses
+	// them without a request, and a Verifier checks them.
 	IDs map[string]int
 	// Options are applied last, so they win over the URL's user info.
 	Options []sr.ClientOpt

@@ -29,7 +29,7 @@ func (r *Registry) verifyID(ctx context.Context, topic, signal string, s Schema)
 		return fmt.Errorf("schema registry: %w: ID %d %s; correct or unset OTELSINK_%s_SCHEMA_ID", ErrWrongID, id, why, strings.ToUpper(signal))
 	}
 	subject := Subject(r.subject, topic, signal)
-	if strings.HasPrefix(subject, ":.") {
+	if contextOf(subject) != "" {
 		ctx = sr.WithParams(ctx, sr.Subject(subject)) // each context has IDs of its own
 	}
 	held, err := r.client.SchemaByID(ctx, id)
@@ -52,19 +52,24 @@ func (r *Registry) verifyID(ctx context.Context, topic, signal string, s Schema)
 	if unrelated(held, own) {
 		return false, wrong("is the schema of other records")
 	}
-	return sameText(held, own), nil
+	if s.Language != Protobuf {
+		return sameDocument(held.Schema, own.Schema, commentKeys[own.Type]), nil
+	}
+	exact, err = r.sameProtobuf(ctx, contextOf(subject), held, s.Message.ParentFile())
+	if err != nil {
+		return false, fmt.Errorf("fixed ID %d %w: %w", id, errUnverified, explain("read the imports for", subject, err))
+	}
+	return exact, nil
 }
 
 // bareBody returns a schema without its references, which takes no request.
 func (r *Registry) bareBody(ctx context.Context, s Schema) (sr.Schema, error) {
 	if s.Language != Protobuf {
-		return r.body(ctx, s)
+		return r.body(ctx, "", s)
 	}
 	text, err := proto.Files.ReadFile(s.Message.ParentFile().Path())
 	return sr.Schema{Type: sr.TypeProtobuf, Schema: string(text)}, err
 }
-
-func sameText(a, b sr.Schema) bool { return a.Schema == b.Schema }
 
 const (
 	// firstVerdictWait is how long a signal's first records wait for the registry.
