@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -95,11 +96,15 @@ func TestCheckFailsExactlyWhenDeliveryDoes(t *testing.T) {
 	binary := sinktest.Build(t)
 	for _, c := range slices.Concat(checkCases, startCheckServices(t)) {
 		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
+			// Apicurio's in-memory database locks up under concurrent registrations.
+			usesRegistry := strings.Contains(c.settings, "schema-registry")
+			if !usesRegistry || os.Getenv("SINKTEST_REGISTRY_URL") == "" {
+				t.Parallel()
+			}
 			run := &trial{scene: &scene{Rig: sinktest.New(t), t: t}}
 			run.topic = run.Topic(convert.Logs)
 			run.set("SIGNAL=logs BROKERS=" + run.Brokers[0] + " LOGS_TOPIC=" + run.topic + " DEAD_LETTER_TOPIC=" + run.DeadLetterTopic())
-			if strings.Contains(c.settings, "schema-registry") {
+			if usesRegistry {
 				run.set("SCHEMA_REGISTRY_URL=" + run.RegistryURL)
 			}
 			if c.prepare != nil {

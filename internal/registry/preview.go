@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 )
@@ -105,24 +104,23 @@ func (r *Registry) previewRegistration(ctx context.Context, subject string, body
 		return refused(err)
 	}
 
-	level := r.compatibilityLevel(ctx, subject)
-	switch {
-	case level == "NONE":
-		return found("takes any schema")
-	case latest.Type != body.Type && level != "":
-		return conflict(fmt.Sprintf("the subject's schema is of type %s, and the records are %s", latest.Type, body.Type))
-	case !complete:
-		keepsMessages := strings.HasPrefix(level, "BACKWARD") || strings.HasPrefix(level, "FULL")
-		if keepsMessages && exceeds(messageNames(latest.Schema), messageNames(body)) {
-			return conflict("the subject's schema has a message that the records' schema lacks")
+	otherType := latest.Type != body.Type
+	if !complete {
+		held, own := messageNames(latest.Schema), messageNames(body)
+		otherMessages := exceeds(held, own) && exceeds(own, held)
+		if !otherType && !otherMessages {
+			return found("holds another schema, which cannot be compared until the imports are registered")
 		}
-		return found("holds another schema, which cannot be compared until the imports are registered")
+		body = strangeProtobuf
 	}
 
+	// The subject's level is no guide: Apicurio says NONE where the global one applies.
 	verdict, err := r.client.CheckCompatibility(ctx, subject, latestOnly, body)
 	switch {
 	case isDenied(err):
 		return found("is not open to this account for a test of compatibility")
+	case otherType && !verdict.Is:
+		return conflict(fmt.Sprintf("the subject's schema is of type %s, and the records are %s", latest.Type, body.Type))
 	case hasStatus(err, http.StatusInternalServerError):
 		return refused(errCannotCompare) // the registry has just served the subject, so it is not unwell
 	case err != nil:
@@ -141,18 +139,8 @@ func (r *Registry) isReadOnly(ctx context.Context, subject string) bool {
 	return result.Err == nil && (result.Mode == sr.ModeReadOnly || result.Mode == sr.ModeImport)
 }
 
-// compatibilityLevel returns the level that applies to a subject, or "" if the
-// registry does not tell.
-func (r *Registry) compatibilityLevel(ctx context.Context, subject string) string {
-	result := r.client.Compatibility(sr.WithParams(ctx, sr.DefaultToGlobal), subject)[0]
-	if hasStatus(result.Err, http.StatusNotFound) {
-		result = r.client.Compatibility(ctx)[0]
-	}
-	if result.Err != nil {
-		return ""
-	}
-	return result.Level.String()
-}
+// strangeProtobuf needs no imports. It stands in for a schema that is as foreign to a subject.
+var strangeProtobuf = sr.Schema{Type: sr.TypeProtobuf, Schema: `syntax = "proto3"; message OtelsinkCheck { bool probe = 1; }`}
 
 // answers reports whether err is a reply with one of the registry's own error
 // codes. A status alone could come from any web server.

@@ -94,6 +94,7 @@ type verification struct {
 	askedAt  time.Time
 	// settling ends with the first reply, or when that has taken too long.
 	settling context.Context
+	settle   context.CancelFunc
 }
 
 // NewVerifier returns a Verifier of r's fixed IDs.
@@ -109,19 +110,19 @@ func (v *Verifier) Check(ctx context.Context, topic, signal string, s Schema) er
 		return nil
 	}
 	v.mu.Lock()
-	state, settle := v.signals[signal], func() {}
+	state := v.signals[signal]
 	if state == nil {
 		wait := firstVerdictWait
 		if deadline, ok := ctx.Deadline(); ok {
 			wait = min(wait, time.Until(deadline)/2)
 		}
 		state = &verification{}
-		state.settling, settle = context.WithTimeout(context.Background(), wait)
+		state.settling, state.settle = context.WithTimeout(context.Background(), wait)
 		v.signals[signal] = state
 	}
 	if !state.accepted && !state.asking && time.Since(state.askedAt) > verifyEvery {
 		state.asking = true
-		go v.ask(state, topic, signal, s, settle)
+		go v.ask(state, topic, signal, s)
 	}
 	v.mu.Unlock()
 
@@ -132,8 +133,8 @@ func (v *Verifier) Check(ctx context.Context, topic, signal string, s Schema) er
 }
 
 // ask puts the question once. Without a verdict, what was known before stands.
-func (v *Verifier) ask(state *verification, topic, signal string, s Schema, done func()) {
-	defer done()
+func (v *Verifier) ask(state *verification, topic, signal string, s Schema) {
+	defer state.settle()
 	ctx, cancel := context.WithTimeout(context.Background(), verifyEvery)
 	defer cancel()
 	_, err := v.registry.verifyID(ctx, topic, signal, s)
