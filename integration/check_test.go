@@ -49,7 +49,7 @@ const (
 
 // Schemas of someone else's records.
 var (
-	otherAvro     = sr.Schema{Type: sr.TypeAvro, Schema: `{"type":"record","name":"Order","fields":[{"name":"id","type":"long"}]}`}
+	otherAvro     = sr.Schema{Type: sr.TypeAvro, Schema: `{"type":"record","name":"Order","fields":[{"name":"trace_id","type":"boolean"}]}`}
 	otherJSON     = sr.Schema{Type: sr.TypeJSON, Schema: `{"type":"object","properties":{"id":{"type":"integer"}},"additionalProperties":false}`}
 	otherProtobuf = sr.Schema{Type: sr.TypeProtobuf, Schema: `syntax = "proto3"; message Order { int64 id = 1; }`}
 )
