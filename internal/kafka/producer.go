@@ -94,13 +94,21 @@ func New(cfg Config) (*Producer, error) {
 	if !ok {
 		return nil, fmt.Errorf("compression %q is not one of snappy, none, gzip, lz4 and zstd", cfg.Compression)
 	}
+	compression := kgo.ProducerBatchCompression(codec)
+	if codec == kgo.ZstdCompression() {
+		compressor, err := newZstdCompressor()
+		if err != nil {
+			return nil, err
+		}
+		compression = kgo.WithCompressor(compressor)
+	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	cfg.MaxRecordBytes = min(cmp.Or(cfg.MaxRecordBytes, largestRecord), largestRecord, cfg.RequestRoom())
 	p := &Producer{cfg: cfg}
 	p.health.log = cfg.Logger
 	p.opts = append([]kgo.Opt{
 		kgo.RequiredAcks(kgo.AllISRAcks()),
-		kgo.ProducerBatchCompression(codec),
+		compression,
 		kgo.ProducerBatchMaxBytesFn(p.batchLimit),
 		kgo.BrokerMaxWriteBytes(int32(cfg.requestBytes())),
 		kgo.RecordPartitioner(partitioner{}),
