@@ -63,6 +63,7 @@ fuzz:
 
 # Measures everything and rewrites the tables in docs. Run it on an idle machine.
 bench:
+	cd bench && go test ./wholepod -run '^$$' -bench . -benchtime 1x -timeout 30m -args -publish
 	cd bench && go run . -publish
 
 generate:

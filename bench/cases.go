@@ -5,6 +5,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/otelsink/otelsink/bench/internal/input"
 	"github.com/otelsink/otelsink/pkg/convert"
@@ -26,7 +27,6 @@ const (
 	otherTable      contender = "other build, table layout"
 	otherBuild      contender = "other build"
 	perRequest      contender = "Collector"
-	byTrace         contender = "Collector by trace"
 	straightforward contender = "straightforward"
 	floor           contender = "floor"
 
@@ -40,7 +40,6 @@ type benchCase struct {
 	group string
 	input.Spec
 	format     convert.Format
-	realKafka  bool
 	contenders []contender
 	samples    map[contender][]sample
 }
@@ -68,7 +67,7 @@ const sixRules = `
 - mask: [email]`
 
 func (who contender) isCollector() bool {
-	return who == perRequest || who == byTrace || who == collectorRules
+	return who == perRequest || who == collectorRules
 }
 
 // flags gives the sink's further flags for each contender that has any.
@@ -80,43 +79,29 @@ var flags = map[contender][]string{
 
 const headline = "100 items a message"
 
-var (
-	plainFormats    = []convert.Format{convert.FormatProtobuf, convert.FormatJSON}
-	registryFormats = []convert.Format{convert.FormatSchemaRegistryProtobuf, convert.FormatSchemaRegistryJSON}
-)
+const asProtobuf, asJSON = convert.FormatProtobuf, convert.FormatJSON
 
 func allCases() []*benchCase {
 	var cases []*benchCase
-	add := func(group string, spec input.Spec, formats []convert.Format, contenders ...contender) {
-		for _, format := range formats {
-			c := &benchCase{group: group, Spec: spec, format: format, realKafka: group == "Real Kafka", samples: map[contender][]sample{}}
-			for _, who := range contenders {
-				if who != byTrace || spec.Signal != convert.Metrics {
-					c.contenders = append(c.contenders, who)
-				}
-			}
-			cases = append(cases, c)
-		}
+	add := func(group string, spec input.Spec, format convert.Format, contenders ...contender) {
+		cases = append(cases, &benchCase{group, spec, format, contenders, map[contender][]sample{}})
 	}
-	generated := func(group, encoding string, items int, formats []convert.Format, contenders ...contender) {
+	generated := func(group, encoding string, items int, format convert.Format, contenders ...contender) {
 		for _, signal := range convert.Signals {
-			add(group, input.Spec{Signal: signal, Encoding: encoding, Items: items, Seed: *seed}, formats, contenders...)
+			add(group, input.Spec{Signal: signal, Encoding: encoding, Items: items, Seed: *seed}, format, slices.Clone(contenders)...)
 		}
 	}
-	generated(headline, "protobuf", 100, plainFormats, sink, perRequest, byTrace, straightforward, floor)
-	generated("1 item a message", "protobuf", 1, plainFormats, sink, perRequest, straightforward, floor)
-	generated("2,500 items a message", "protobuf", 2500, plainFormats, sink, perRequest)
-	generated("2,500 items a message", "protobuf", 100, plainFormats, sink) // to compare within the same rounds
-	generated("JSON and gzip in", "json", 100, plainFormats, sink, perRequest)
-	generated("JSON and gzip in", "gzip", 100, plainFormats[:1], sink, perRequest)
-	generated("Registry formats", "protobuf", 100, registryFormats, sink)
+	generated(headline, "protobuf", 100, asProtobuf, sink, sinkTable, sinkAvro, sinkBatch, perRequest, straightforward, floor)
+	generated(headline, "protobuf", 100, asJSON, sink, sinkTable, sinkBatch, perRequest)
+	generated(headline, "json", 100, asProtobuf, sink, perRequest)
+	generated(headline, "gzip", 100, asProtobuf, sink, perRequest)
+	generated("1 item a message", "protobuf", 1, asProtobuf, sink, perRequest)
+	generated("2,500 items a message", "protobuf", 2500, asProtobuf, sink, perRequest)
 	for _, items := range []int{1, 100} {
 		spec := input.Spec{Signal: convert.Traces, Encoding: "protobuf", Items: items, Seed: *seed}
-		add("Tracing", spec, plainFormats, sink, sinkContext, sinkUnsampled, sinkSampled)
+		add(fmt.Sprintf("Traced, %d a message", items), spec, asProtobuf, sink, sinkContext, sinkUnsampled, sinkSampled)
 	}
-	generated("Layouts", "protobuf", 100, plainFormats[:1], sink, sinkTable, sinkAvro, sinkBatch)
-	generated("Layouts", "protobuf", 100, plainFormats[1:], sink, sinkTable, sinkBatch)
-	generated("Exporters", "sdk", 512, plainFormats, sdkExporter, straightforwardExporter)
+	generated("Go SDK, 512 an export", "sdk", 512, asProtobuf, sdkExporter, straightforwardExporter)
 	var captures []input.Spec
 	for _, spec := range []input.Spec{
 		{Signal: convert.Traces, Encoding: "protobuf", Capture: "stef/astronomy-oteltraces.zst"},
@@ -129,14 +114,13 @@ func allCases() []*benchCase {
 			continue
 		}
 		captures = append(captures, spec)
-		add("Real captures", spec, plainFormats, sink, perRequest)
+		add("Captures", spec, asProtobuf, sink, sinkBatch, perRequest)
 	}
 	for _, spec := range captures {
 		if spec.Signal != convert.Metrics {
-			add("Rules", spec, plainFormats[:1], sinkRules, collectorRules)
+			add("Captures with rules", spec, asProtobuf, sinkRules, collectorRules)
 		}
 	}
-	generated("Real Kafka", "protobuf", 100, plainFormats, sink, perRequest, byTrace)
 	return cases
 }
 

@@ -23,7 +23,7 @@ func (l *lab) command(c *benchCase, who contender, job input.Job, payloads []inp
 	}
 	dial := func(ctx context.Context) (driver, error) { return dialNumaflow(ctx, job.Dir, payloads, who) }
 	switch who {
-	case perRequest, byTrace, collectorRules:
+	case perRequest, collectorRules:
 		socket := filepath.Join(job.Dir, "otlp.sock")
 		// gRPC has no JSON, and would have the driver compress on every send.
 		protocol, encoding, limit := "http", "otlp_proto", 0
@@ -37,7 +37,7 @@ func (l *lab) command(c *benchCase, who contender, job input.Job, payloads []inp
 			limit = largeMessageBytes
 		}
 		run("collector", "-broker", job.Broker, "-topic", job.Topic, "-signal", c.Signal.String(), "-encoding", encoding,
-			"-protocol", protocol, "-socket", socket, fmt.Sprint("-by-trace-id=", who == byTrace), fmt.Sprint("-rules=", who == collectorRules),
+			"-protocol", protocol, "-socket", socket, fmt.Sprint("-rules=", who == collectorRules),
 			fmt.Sprint("-max-message-bytes=", limit))
 		dial = func(ctx context.Context) (driver, error) { return dialOTLP(ctx, socket, protocol, c.Spec, payloads) }
 	case straightforward, floor, sdkExporter, straightforwardExporter:

@@ -18,7 +18,6 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/otelsink/otelsink/bench/internal/input"
-	"github.com/otelsink/otelsink/internal/testkit/kafkatest"
 )
 
 const (
@@ -31,7 +30,6 @@ type lab struct {
 	dir       string // binaries and sockets
 	fake      *kfake.Cluster
 	wireBytes atomic.Int64 // that fake has read
-	kafka     *kafkatest.Broker
 	registry  *srfake.Registry
 	spans     *grpc.Server
 	spansAddr string
@@ -75,16 +73,7 @@ func newLab(ctx context.Context) (_ *lab, err error) {
 	return l, nil
 }
 
-func (l *lab) endGroup() {
-	clear(l.inputs)
-	if l.kafka != nil {
-		l.kafka.Close()
-		l.kafka = nil
-	}
-}
-
 func (l *lab) close() {
-	l.endGroup()
 	if l.fake != nil {
 		l.fake.Close()
 	}
@@ -106,21 +95,9 @@ type topic struct {
 	admin        *kadm.Client
 }
 
-func (l *lab) newTopic(ctx context.Context, realKafka, large bool) (_ *topic, err error) {
+func (l *lab) newTopic(ctx context.Context, large bool) (_ *topic, err error) {
 	l.topics++
 	t := &topic{name: fmt.Sprint("bench-", l.topics), broker: l.fake.ListenAddrs()[0]}
-	if realKafka {
-		if l.kafka == nil {
-			l.kafka, err = kafkatest.Start(ctx, kafkatest.Options{
-				JVMFlags:   []string{"-XX:TieredStopAtLevel=4", "-Xmx1g"},
-				Properties: map[string]string{"log.segment.delete.delay.ms": "0"},
-			})
-			if err != nil {
-				return nil, err
-			}
-		}
-		t.broker = l.kafka.Addr()
-	}
 	if t.admin, err = kadm.NewOptClient(kgo.SeedBrokers(t.broker), kgo.MetadataMinAge(10*time.Millisecond)); err != nil {
 		return nil, err
 	}

@@ -17,17 +17,19 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/otelsink/otelsink/bench/internal/page"
 )
 
 var (
 	only     = flag.String("run", "", "measure only where this matches group/case/contender")
 	rounds   = flag.Int("rounds", 3, "interleaved rounds")
-	warmUp   = flag.Duration("warm-up", 300*time.Millisecond, "load before each measurement")
-	duration = flag.Duration("time", time.Second, "least length of each measurement")
+	warmUp   = flag.Duration("warm-up", 200*time.Millisecond, "load before each measurement")
+	duration = flag.Duration("time", 600*time.Millisecond, "least length of each measurement")
 	seed     = flag.Uint64("seed", 1, "seed of the generated input")
 	corpus   = flag.String("corpus", sharedCorpus(), "folder of real captures, by default corpus in $OTELSINK_TEST_SHARED; skipped if absent")
 	inFlight = flag.Int("in-flight", 500, "most requests that the Collector is given at once")
-	publish  = flag.Bool("publish", false, "rewrite the tables and the chart in ../docs")
+	publish  = flag.Bool("publish", false, "rewrite the table of the sink alone in ../docs")
 	against  = flag.String("against", "", "another build of the sink, to measure beside this one")
 	sinkEnv  = flag.String("env", "", "NAME=value pairs, separated by spaces, for the sink alone")
 	profile  = flag.String("profile", "", "write a CPU profile of each measurement of the sink into this folder")
@@ -94,11 +96,11 @@ func run(ctx context.Context) error {
 				}
 			}
 		}
-		lab.endGroup()
+		clear(lab.inputs)
 	}
 	fmt.Print(tables(cases))
 	if *publish {
-		return publishResults(cases)
+		return page.Replace("../docs/performance.md", "the sink alone", summary(cases))
 	}
 	return nil
 }

@@ -5,15 +5,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/otelsink/otelsink/bench/internal/input"
+	"github.com/otelsink/otelsink/bench/internal/usage"
 )
 
 // A sample is one measurement.
@@ -50,7 +47,7 @@ func (l *lab) measure(ctx context.Context, c *benchCase, who contender) (s sampl
 	if err != nil {
 		return s, err
 	}
-	topic, err := l.newTopic(ctx, c.realKafka, who.isCollector() && c.large())
+	topic, err := l.newTopic(ctx, who.isCollector() && c.large())
 	if err != nil {
 		return s, err
 	}
@@ -106,16 +103,16 @@ func (l *lab) measure(ctx context.Context, c *benchCase, who contender) (s sampl
 	if err := load(*warmUp); err != nil {
 		return s, err
 	}
-	cpu, wire, start := cpuTime(cmd), l.wireBytes.Load(), time.Now()
+	cpu, wire, start := usage.CPU(cmd.Process.Pid), l.wireBytes.Load(), time.Now()
 	if err := load(*duration); err != nil {
 		return s, err
 	}
 	slices.Sort(latencies)
 	s = sample{
-		cpu:  float64(cpuTime(cmd)-cpu) / float64(time.Microsecond) / float64(items),
+		cpu:  float64(usage.CPU(cmd.Process.Pid)-cpu) / float64(time.Microsecond) / float64(items),
 		rate: float64(items) / time.Since(start).Seconds(),
 		p50:  latencies[len(latencies)/2], p99: latencies[len(latencies)*99/100],
-		peakMiB: peakMiB(cmd), wireBytes: float64(l.wireBytes.Load()-wire) / float64(items),
+		peakMiB: usage.PeakMiB(cmd.Process.Pid), wireBytes: float64(l.wireBytes.Load()-wire) / float64(items),
 	}
 	got, err := topic.records(ctx)
 	if who == sinkBatch || who == sinkRules || who == collectorRules {
@@ -132,26 +129,8 @@ func recordsFor(who contender, p input.Payload) int {
 	switch who {
 	case perRequest:
 		return 1
-	case byTrace:
-		return p.Traces
 	case sinkTable, sinkAvro, otherTable:
 		return p.Rows
 	}
 	return p.Items
-}
-
-// cpuTime reads the process's CPU clock, which covers all its threads.
-func cpuTime(cmd *exec.Cmd) time.Duration {
-	const schedulerClock = 2
-	var t unix.Timespec
-	_ = unix.ClockGettime(int32(^cmd.Process.Pid<<3|schedulerClock), &t) // if it has gone, the count of records fails
-	return time.Duration(t.Nano())
-}
-
-func peakMiB(cmd *exec.Cmd) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, _ = fmt.Sscan(line, &kibibytes)
-	return kibibytes / 1024
 }

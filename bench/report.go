@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/otelsink/otelsink/pkg/convert"
 )
 
 // A spread is the median, least and greatest of some rounds.
@@ -49,19 +51,50 @@ func tables(cases []*benchCase) string {
 		for _, c := range group {
 			for i, who := range c.contenders {
 				median := func(of func(sample) float64) float64 { return c.spread(who, of).median }
-				name, ratio, wire := c.name(), "", ""
+				name, ratio := c.name(), ""
 				if i > 0 {
 					name, ratio = "", c.ratio(who).String()
 				}
-				if !c.realKafka {
-					wire = fmt.Sprintf("%.0f", median(func(s sample) float64 { return s.wireBytes }))
-				}
-				fmt.Fprintf(&b, "| %s | %s | %s | %s | %.0f | %.1f, %.1f | %.0f | %s |\n", name, who, c.cpu(who), ratio,
+				fmt.Fprintf(&b, "| %s | %s | %s | %s | %.0f | %.1f, %.1f | %.0f | %.0f |\n", name, who, c.cpu(who), ratio,
 					median(func(s sample) float64 { return s.rate })/1000,
 					median(func(s sample) float64 { return s.p50 }), median(func(s sample) float64 { return s.p99 }),
-					c.spread(who, func(s sample) float64 { return s.peakMiB }).greatest, wire)
+					c.spread(who, func(s sample) float64 { return s.peakMiB }).greatest, median(func(s sample) float64 { return s.wireBytes }))
 			}
 		}
+	}
+	return b.String()
+}
+
+// summary is one table of CPU and bytes, with a column for each signal.
+func summary(cases []*benchCase) string {
+	type row struct {
+		load string
+		who  contender
+	}
+	var rows []row
+	cells := map[row]map[convert.Signal]string{}
+	for _, c := range cases {
+		load := fmt.Sprintf("%s, %s to %s", c.group, c.Encoding, c.format)
+		if c.Capture != "" {
+			load = fmt.Sprintf("%s, to %s", c.group, c.format)
+		}
+		for _, who := range c.contenders {
+			r := row{load, who}
+			if cells[r] == nil {
+				rows, cells[r] = append(rows, r), map[convert.Signal]string{}
+			}
+			bytes := c.spread(who, func(s sample) float64 { return s.wireBytes })
+			cells[r][c.Signal] = fmt.Sprintf("%.2f µs, %.0f B", c.cpu(who).median, bytes.median)
+		}
+	}
+	var b strings.Builder
+	b.WriteString("\n| Load | Contender | Span | Metric | Log |\n| --- | --- | --- | --- | --- |\n")
+	for i, r := range rows {
+		load := r.load
+		if i > 0 && rows[i-1].load == load {
+			load = ""
+		}
+		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s |\n", load, r.who, cells[r][convert.Traces], cells[r][convert.Metrics], cells[r][convert.Logs])
 	}
 	return b.String()
 }

@@ -23,15 +23,16 @@ import (
 )
 
 var (
-	broker    = flag.String("broker", "", "Kafka's address")
-	topic     = flag.String("topic", "", "topic to write")
-	name      = flag.String("signal", "", "traces, metrics or logs")
-	encoding  = flag.String("encoding", "", "otlp_proto or otlp_json")
-	protocol  = flag.String("protocol", "", "grpc or http")
-	socket    = flag.String("socket", "", "Unix socket to listen on")
-	byTraceID = flag.Bool("by-trace-id", false, "write one record for each trace of a request")
-	rules     = flag.Bool("rules", false, "filter, sample and redact as the benchmark's rules do")
-	large     = flag.Int("max-message-bytes", 0, "raises the size limits, for requests that the defaults refuse")
+	broker   = flag.String("broker", "", "Kafka's address")
+	topic    = flag.String("topic", "", "topic to write")
+	name     = flag.String("signal", "", "traces, metrics or logs")
+	encoding = flag.String("encoding", "", "otlp_proto or otlp_json")
+	protocol = flag.String("protocol", "", "grpc or http")
+	socket   = flag.String("socket", "", "Unix socket to listen on")
+	addr     = flag.String("addr", "", "TCP address to listen on, in place of the socket")
+	codec    = flag.String("compression", "snappy", "compression of record batches")
+	rules    = flag.Bool("rules", false, "filter, sample and redact as the benchmark's rules do")
+	large    = flag.Int("max-message-bytes", 0, "raises the size limits, for requests that the defaults refuse")
 )
 
 type object = map[string]any
@@ -47,8 +48,11 @@ func main() {
 }
 
 func run(ctx context.Context) error {
-	producer := object{"compression": "snappy", "required_acks": -1}
+	producer := object{"compression": *codec, "required_acks": -1}
 	listener := object{"endpoint": *socket, "transport": "unix"}
+	if *addr != "" {
+		listener = object{"endpoint": *addr}
+	}
 	if *large > 0 {
 		producer["max_message_bytes"] = *large
 		if *protocol == "grpc" {
@@ -61,7 +65,6 @@ func run(ctx context.Context) error {
 		confmap.NewFromStringMap(object{
 			"brokers": []any{*broker}, *name: object{"topic": *topic, "encoding": *encoding},
 			"producer": producer, "sending_queue": object{"enabled": false},
-			"partition_traces_by_id": *byTraceID, "partition_logs_by_trace_id": *byTraceID,
 		}).Unmarshal(exporting),
 		confmap.NewFromStringMap(object{"protocols": object{*protocol: listener}}).Unmarshal(receiving),
 	)

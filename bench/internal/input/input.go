@@ -32,10 +32,9 @@ type Spec struct {
 
 // A Payload is one message's value, and what it holds.
 type Payload struct {
-	Bytes  []byte
-	Items  int
-	Rows   int // items, with a metric counting once for each data point
-	Traces int // distinct trace IDs, counting a missing one as one
+	Bytes []byte
+	Items int
+	Rows  int // items, with a metric counting once for each data point
 }
 
 // Load makes or reads the payloads. There are enough that no compressor or
@@ -90,7 +89,7 @@ func (s Spec) captured() ([]Payload, error) {
 
 // describe counts by reflection, so that the counts owe nothing to the converter.
 func describe(wire []byte, request proto.Message) Payload {
-	p, traces := Payload{Bytes: wire}, map[string]bool{}
+	p := Payload{Bytes: wire}
 	root := request.ProtoReflect()
 	resources := root.Get(root.Descriptor().Fields().ByNumber(1)).List()
 	for i := range resources.Len() {
@@ -103,13 +102,9 @@ func describe(wire []byte, request proto.Message) Payload {
 			for k := range items.Len() {
 				item := items.Get(k).Message()
 				p.Rows += max(points(item), 1)
-				if id := item.Descriptor().Fields().ByName("trace_id"); id != nil {
-					traces[string(item.Get(id).Bytes())] = true
-				}
 			}
 		}
 	}
-	p.Traces = len(traces)
 	return p
 }
 
