@@ -12,7 +12,7 @@ RUN go mod download
 COPY . .
 ARG TARGETARCH
 ARG VERSION
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath \
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -pgo=cmd/sink/cpu.pgo \
     -ldflags "-s -w -X github.com/otelsink/otelsink/internal/config.version=$VERSION" \
     -o /out/sink ./cmd/sink
 

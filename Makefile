@@ -9,7 +9,7 @@ INTEGRATION = ./integration/... ./internal/testkit/kafkatest/... ./internal/test
 # The packages whose tests take their broker from SINKTEST_BROKERS.
 ON_ANY_BROKER = $(sort $(dir $(shell grep -rlwF --include='*_test.go' sinktest.New ./cmd ./examples ./internal ./pkg)))
 
-.PHONY: all fmt vet lint test race integration interop fuzz bench generate build image
+.PHONY: all fmt vet lint test race integration interop fuzz bench profile generate build image
 .NOTPARALLEL:
 
 all: fmt vet lint race
@@ -65,6 +65,12 @@ fuzz:
 bench:
 	cd bench && go test ./wholepod -run '^$$' -bench . -benchtime 1x -timeout 30m -args -publish
 	cd bench && go run . -publish
+
+# The image is compiled with this profile, which is of generated inputs only. It is not
+# named default.pgo, because every test would then compile all of its packages again.
+profile:
+	cd bench && dir=$$(mktemp -d) && go run . -rounds 1 -profile $$dir -run '^(100 items|1 item).*/otelsink[^/]*$$' && \
+		go tool pprof -proto $$dir/* >../cmd/sink/cpu.pgo && rm -r $$dir
 
 generate:
 	go generate ./proto

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/otelsink/otelsink/bench/internal/input"
+	"github.com/otelsink/otelsink/bench/internal/programs"
 )
 
 const (
@@ -47,11 +47,7 @@ func newLab(ctx context.Context) (_ *lab, err error) {
 	if l.dir, err = os.MkdirTemp("", "bench"); err != nil {
 		return nil, err
 	}
-	tags := "-tags="
-	if *profile != "" {
-		tags += "cpuprofile"
-	}
-	if err := errors.Join(build(ctx, "..", tags, "-o", l.dir, "./cmd/sink"), build(ctx, ".", "-o", l.dir, "./cmd/...")); err != nil {
+	if err := programs.Build(ctx, "..", l.dir, *profile != ""); err != nil {
 		return nil, err
 	}
 	// It checks checksums and sequence numbers, counts records and discards them.

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"regexp"
@@ -103,10 +102,4 @@ func run(ctx context.Context) error {
 		return page.Replace("../docs/performance.md", "the sink alone", summary(cases))
 	}
 	return nil
-}
-
-func build(ctx context.Context, dir string, args ...string) error {
-	cmd := exec.CommandContext(ctx, "go", append([]string{"build"}, args...)...)
-	cmd.Dir, cmd.Stderr = dir, os.Stderr
-	return cmd.Run()
 }

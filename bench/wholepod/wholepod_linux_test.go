@@ -4,12 +4,12 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"testing"
 
 	"github.com/otelsink/otelsink/bench/internal/page"
+	"github.com/otelsink/otelsink/bench/internal/programs"
 	"github.com/otelsink/otelsink/internal/testkit/kafkatest"
 )
 
@@ -54,15 +54,8 @@ var cases = []struct {
 
 func BenchmarkWholePod(b *testing.B) {
 	filter := regexp.MustCompile(*only)
-	programs, tags := b.TempDir(), "-tags="
-	if *profile != "" {
-		tags += "cpuprofile"
-	}
-	for dir, path := range map[string]string{"../..": "./cmd/sink", "..": "./cmd/collector"} {
-		build := exec.Command("go", "build", tags, "-o", programs, path)
-		build.Dir, build.Stderr = dir, os.Stderr
-		must(b, build.Run())
-	}
+	dir := b.TempDir()
+	must(b, programs.Build(b.Context(), "../..", dir, *profile != ""))
 	kafka := kafkatest.New(b, kafkatest.Options{
 		JVMFlags: []string{"-XX:TieredStopAtLevel=4", "-Xmx1g"}, Properties: map[string]string{"log.segment.delete.delay.ms": "0"},
 	})
@@ -80,7 +73,7 @@ func BenchmarkWholePod(b *testing.B) {
 		for round := range *rounds {
 			for i := range contenders {
 				who := contenders[(i+round)%len(contenders)]
-				r := &run{c.load, programs, kafka.Addr(), fmt.Sprintf("spans-%d-%d-%d", index, round, i), requests[c.spans]}
+				r := &run{c.load, dir, kafka.Addr(), fmt.Sprintf("spans-%d-%d-%d", index, round, i), requests[c.spans]}
 				b.Run(c.String()+"/"+who.name, func(b *testing.B) {
 					for b.Loop() {
 						s := r.measure(b, who)
