@@ -168,6 +168,7 @@ def db(encoding, files, folder, tables, sinkdev_binary):
         if encoding == "avro":
             url = running.enter_context(apicurio(folder))
             sink["OTELSINK_FORMAT"] = "schema-registry-avro"
+            sink["OTELSINK_COMPRESSION"] = "zstd"  # which Java must read
             sink["OTELSINK_SCHEMA_REGISTRY_URL"] = f"{url}/apis/ccompat/v6"
             converter = recipe("avro-apicurio.properties")
             connector += converter.replace("http://registry:8080", url)

@@ -138,7 +138,10 @@ def record_format(request):
 
 @pytest.fixture(scope="module", params=["{topic}", "{topic}-value"])
 def sink(request, sinkdev_binary, record_format):
-    flags = f"--format={record_format}", f"--schema-subject={request.param}"
+    """The second also shows that librdkafka reads the sink's zstd."""
+    flags = [f"--format={record_format}", f"--schema-subject={request.param}"]
+    if request.param == "{topic}-value":
+        flags.append("--compression=zstd")
     with sinkdev.listening(sinkdev_binary, *flags) as addresses:
         yield addresses
 
