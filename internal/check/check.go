@@ -58,7 +58,7 @@ func Run(ctx context.Context, cfg delivery.Config) ([]Result, error) {
 	// The two checks run at once, so that a silent service cannot use up the other's time.
 	var kafkaResults []Result
 	var kafkaDone sync.WaitGroup
-	kafkaDone.Go(func() { kafkaResults = checkKafka(ctx, writer, cfg.Output.WithDefaults(), &seen) })
+	kafkaDone.Go(func() { kafkaResults = checkKafka(ctx, writer, cfg, &seen) })
 	schemaResults, err := checkSchemas(ctx, cfg, writer.Destinations())
 	kafkaDone.Wait()
 	return slices.Concat(kafkaResults, schemaResults, describeRules(cfg)), err

@@ -36,7 +36,7 @@ func (h *handshakes) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ t
 }
 
 // checkKafka reports on the connection, authentication and each topic.
-func checkKafka(ctx context.Context, w *delivery.Writer, out output.Config, seen *handshakes) []Result {
+func checkKafka(ctx context.Context, w *delivery.Writer, cfg delivery.Config, seen *handshakes) []Result {
 	brokers, err := w.Producer().Ping(ctx)
 	connection := Result{OK, "connection", fmt.Sprintf("brokers reached: %d of %[1]d", brokers)}
 	authentication := Result{OK, "authentication", "accepted without SASL"}
@@ -64,7 +64,7 @@ func checkKafka(ctx context.Context, w *delivery.Writer, out output.Config, seen
 		if d.Topic == "" {
 			result = Result{Unknown, "topics for " + d.Signal.String(), noDefault}
 		} else if authentication.Status == OK {
-			result.Status, result.Detail = checkTopic(ctx, w.Producer(), d, out)
+			result.Status, result.Detail = checkTopic(ctx, w.Producer(), d, cfg)
 			if d.Templated {
 				result.Name += " (a template's default; its other topics are not tried)"
 			}
@@ -74,7 +74,7 @@ func checkKafka(ctx context.Context, w *delivery.Writer, out output.Config, seen
 	return results
 }
 
-func checkTopic(ctx context.Context, p *kafka.Producer, d delivery.Destination, out output.Config) (Status, string) {
+func checkTopic(ctx context.Context, p *kafka.Producer, d delivery.Destination, cfg delivery.Config) (Status, string) {
 	info, err := p.Inspect(ctx, d.Topic)
 	if named, ok := errors.AsType[*kafka.TopicError](err); ok {
 		err = named.Err
@@ -82,8 +82,8 @@ func checkTopic(ctx context.Context, p *kafka.Producer, d delivery.Destination, 
 	if err != nil {
 		return Failed, err.Error()
 	}
-	v := describeTopic(info)
-	judgeCompaction(&v, info.CleanupPolicy, d.Signal, out)
+	v := describeTopic(info, cfg.Kafka.RequestRoom())
+	judgeCompaction(&v, info.CleanupPolicy, d.Signal, cfg.Output.WithDefaults())
 	if info.ValidatesSchemas {
 		v.add(Unknown, "the broker validates schema IDs, which only a write can try; by default it needs a schema-registry format and "+valueSubjectSetting)
 	}
@@ -111,11 +111,14 @@ func (v *verdict) add(status Status, detail string) {
 	v.detail += "; " + detail
 }
 
-func describeTopic(info kafka.TopicInfo) verdict {
+func describeTopic(info kafka.TopicInfo, requestRoom int) verdict {
 	if !info.Exists {
 		return verdict{Unknown, fmt.Sprintf("missing, and can be created at first use, %s; Write and the size limit show once it exists", describeReplicas(info))}
 	}
 	status, writable, limit := OK, "writable", fmt.Sprintf("size limit %d bytes", info.MaxMessageBytes)
+	if info.MaxMessageBytes > requestRoom {
+		limit = fmt.Sprintf("size limit %d bytes (MAX_REQUEST_BYTES; the topic's own is %d)", requestRoom, info.MaxMessageBytes)
+	}
 	if !info.RightsListed {
 		status, writable = Unknown, "the cluster does not tell whether it is writable"
 	}
