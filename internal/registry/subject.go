@@ -25,7 +25,7 @@ func (r *Registry) ensure(ctx context.Context, subject string, body sr.Schema, f
 	if hasStatus(err, http.StatusNotFound) {
 		found, err = r.findByMeaning(ctx, subject, body, file)
 		// An account that may not list the versions may still register one.
-		if hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusUnauthorized) || hasStatus(err, http.StatusForbidden) {
+		if hasStatus(err, http.StatusNotFound) || isDenied(err) {
 			if r.lookupOnly {
 				return found, explain("look up", subject, &missingSchema{subject, body})
 			}
@@ -58,11 +58,10 @@ func (r *Registry) register(ctx context.Context, subject string, body sr.Schema)
 // cannotCompare tells a registry whose test of compatibility breaks on a schema
 // from one that is unwell: the first still serves the subject's latest version.
 func (r *Registry) cannotCompare(ctx context.Context, subject string, body sr.Schema) bool {
-	const latest = -1
-	if _, err := r.client.CheckCompatibility(ctx, subject, latest, body); !hasStatus(err, http.StatusInternalServerError) {
+	if _, err := r.client.CheckCompatibility(ctx, subject, latestOnly, body); !hasStatus(err, http.StatusInternalServerError) {
 		return false
 	}
-	_, err := r.client.SchemaByVersion(ctx, subject, latest)
+	_, err := r.client.SchemaByVersion(ctx, subject, latestOnly)
 	return err == nil
 }
 

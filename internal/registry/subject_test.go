@@ -107,4 +107,6 @@ func TestBrokenCompatibilityTestIsNotBusy(t *testing.T) {
 	if errors.Is(err, registry.ErrBusy) {
 		t.Errorf("%v counts as busy", err)
 	}
+	_, err = must(registry.New(registry.Config{URL: fake.URL()})).Preview(t.Context(), "spans", "traces", asJSON)
+	wantError(t, err, "500", "test of compatibility", "NONE")
 }
