@@ -38,6 +38,12 @@ func hasStatus(err error, status int) bool {
 	return ok && refusal.StatusCode == status
 }
 
+// isRefusal reports whether err is a reply that another try will not change.
+func isRefusal(err error) bool {
+	refusal, ok := errors.AsType[*sr.ResponseError](err)
+	return ok && !isBusy(refusal.StatusCode)
+}
+
 // explain returns an error that names a failed request's subject, cause and fix.
 func explain(action, subject string, err error) error {
 	fix := checkAddress

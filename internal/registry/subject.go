@@ -24,8 +24,8 @@ func (r *Registry) ensure(ctx context.Context, subject string, body sr.Schema, f
 	found, err := r.client.LookupSchema(ctx, subject, body)
 	if hasStatus(err, http.StatusNotFound) {
 		found, err = r.findByMeaning(ctx, subject, body, file)
-		// An account that may not list the versions may still register one.
-		if hasStatus(err, http.StatusNotFound) || isDenied(err) {
+		// An account or a gateway that does not list the versions may still register one.
+		if isRefusal(err) {
 			if r.lookupOnly {
 				return found, explain("look up", subject, &missingSchema{subject, body})
 			}

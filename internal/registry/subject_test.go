@@ -110,3 +110,18 @@ func TestBrokenCompatibilityTestIsNotBusy(t *testing.T) {
 	_, err = must(registry.New(registry.Config{URL: fake.URL()})).Preview(t.Context(), "spans", "traces", asJSON)
 	wantError(t, err, "500", "test of compatibility", "NONE")
 }
+
+func TestRegistrationNeedsNoListOfVersions(t *testing.T) {
+	for status, want := range map[int]error{
+		http.StatusBadRequest:         nil,
+		http.StatusForbidden:          nil,
+		http.StatusMethodNotAllowed:   nil,
+		http.StatusServiceUnavailable: registry.ErrBusy,
+	} {
+		fake := start(t)
+		refuse(fake, status, func(r *http.Request) bool { return r.Method == http.MethodGet })
+		if _, err := resolve(t, registry.Config{URL: fake.URL()}, spanSchema); !errors.Is(err, want) {
+			t.Errorf("with HTTP %d: error %v, want %v", status, err, want)
+		}
+	}
+}
