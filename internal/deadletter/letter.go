@@ -102,7 +102,8 @@ func (l *Letter) Headers(i, n int) []kgo.RecordHeader {
 	add(HeaderJSONNames, l.Output.JSONNames)
 	add(HeaderInput, l.Input)
 	if !l.EventTime.IsZero() {
-		add(HeaderEventTime, l.EventTime.UTC().Format(time.RFC3339Nano))
+		// Times have a fixed width, so that a retry cuts a letter into the same parts.
+		add(HeaderEventTime, l.EventTime.UTC().Format("2006-01-02T15:04:05.000000000Z07:00"))
 	}
 	add(HeaderContentEncoding, l.ContentEncoding)
 	add(HeaderRules, string(l.Rules))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	sinkpb "github.com/numaproj/numaflow-go/pkg/apis/proto/sink/v1"
 	sinksdk "github.com/numaproj/numaflow-go/pkg/sinker"
@@ -46,7 +47,9 @@ func TestLargeUnreadablePayloadComesBack(t *testing.T) {
 			batch := sinktest.Messages(otlptest.Numbered(convert.Logs, 0, 5), noise, otlptest.Numbered(convert.Logs, 5, 5))
 			if name == "midway" {
 				denied := denyAfter(rig, rig.DeadLetterTopic(), 2)
+				batch[1].EventTime = time.Unix(1_700_000_000, 0) // the retry's has more digits
 				stream.Expect(sinkpb.Status_FAILURE, batch[1:2])
+				batch[1].EventTime = time.Unix(1_700_000_000, 123_456_789)
 				wantLetters(t, rig, 2)
 				denied.Remove()
 			}
