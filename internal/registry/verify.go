@@ -30,7 +30,7 @@ func (r *Registry) verifyID(ctx context.Context, topic, signal string, s Schema)
 	}
 	subject := Subject(r.subject, topic, signal)
 	if contextOf(subject) != "" {
-		ctx = sr.WithParams(ctx, sr.Subject(subject)) // each context has IDs of its own
+		ctx = sr.WithParams(ctx, sr.Subject(contextOf(subject))) // each context has IDs of its own
 	}
 	held, err := r.client.SchemaByID(ctx, id)
 	if answers(err, sr.ErrSchemaNotFound) {

@@ -73,6 +73,15 @@ func testSpansToKafka(t *testing.T, binary string) {
 	}
 }
 
+// forbidIDs keeps a fixed ID from being verified, so that it is used as it is.
+func forbidIDs(w http.ResponseWriter, r *http.Request) bool {
+	readsID := strings.HasPrefix(r.URL.Path, "/schemas/ids/")
+	if readsID {
+		w.WriteHeader(http.StatusForbidden)
+	}
+	return readsID
+}
+
 func testSpansToKafkaSettings(t *testing.T, binary string) {
 	framed := func(environ ...string) []string {
 		return append(environ, "OTELSINK_FORMAT=schema-registry-json", "OTELSINK_SCHEMA_REGISTRY_URL=$REGISTRY")
@@ -116,7 +125,7 @@ func testSpansToKafkaSettings(t *testing.T, binary string) {
 	})
 	t.Run("fixed ID", func(t *testing.T) {
 		rig := sinktest.NewFake(t)
-		rig.Registry.Close() // an ID that cannot be verified is used
+		rig.Registry.Intercept(forbidIDs)
 		_, records := spansToKafka(t, rig, binary, framed("OTELSINK_TRACES_SCHEMA_ID=77")...)
 		if len(records) != ownSpans || !bytes.HasPrefix(records[0].Value, []byte{0, 0, 0, 0, 77}) {
 			t.Errorf("want %d records with the ID 77, got %v", ownSpans, records)
@@ -124,13 +133,7 @@ func testSpansToKafkaSettings(t *testing.T, binary string) {
 	})
 	t.Run("look-up only", func(t *testing.T) {
 		rig := sinktest.NewFake(t)
-		rig.Registry.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
-			readsID := strings.HasPrefix(r.URL.Path, "/schemas/ids/")
-			if readsID {
-				w.WriteHeader(http.StatusForbidden)
-			}
-			return readsID
-		})
+		rig.Registry.Intercept(forbidIDs)
 		_, records := spansToKafka(t, rig, binary, framed("OTELSINK_SCHEMA_REGISTER=false", "OTELSINK_LOGS_SCHEMA_ID=1")...)
 		if names := subjects(t, rig); len(records)+len(names) > 0 {
 			t.Errorf("%d records and the subjects %q, want none", len(records), names)
