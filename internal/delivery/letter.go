@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
+	"github.com/otelsink/otelsink/internal/header"
 	"github.com/otelsink/otelsink/internal/kafka"
 	"github.com/otelsink/otelsink/internal/ledger"
 	"github.com/otelsink/otelsink/internal/otlp"
@@ -121,7 +122,7 @@ func (p *pass) describeLetter(r rejected) *deadletter.Letter {
 	l.MessageHeaders = map[string]string{}
 	for _, name := range p.writer.cfg.CopyHeaders {
 		// A replay copies it onto records, so it is kept whole or not at all.
-		if value := p.message.header(name); len(value) <= longestHeader {
+		if value, present := header.Lookup(p.message.Headers, name); present && len(value) <= longestHeader {
 			l.MessageHeaders[strings.ToLower(name)] = value
 		}
 	}
@@ -130,8 +131,9 @@ func (p *pass) describeLetter(r rejected) *deadletter.Letter {
 		needed = slices.Concat(needed, p.writer.ruleHeaders)
 	}
 	for _, name := range needed {
-		value := p.message.header(name)
-		l.MessageHeaders[name] = value[:min(len(value), longestHeader)]
+		if value, present := header.Lookup(p.message.Headers, name); present {
+			l.MessageHeaders[name] = value[:min(len(value), longestHeader)]
+		}
 	}
 	return l
 }

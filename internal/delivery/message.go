@@ -90,11 +90,13 @@ func (w *Writer) keyOf(m *Message) ledger.Key {
 	for _, name := range w.readHeaders {
 		mix(m.header(name))
 	}
-	for _, name := range w.ruleHeaders {
-		mix(m.header(name))
-	}
-	for _, name := range w.cfg.CopyHeaders {
-		mix(m.header(name))
+	// To a condition and on a record, an empty header is not the same as none.
+	for _, names := range [][]string{w.ruleHeaders, w.cfg.CopyHeaders} {
+		for _, name := range names {
+			value, present := header.Lookup(m.Headers, name)
+			mix(value)
+			mix(strconv.FormatBool(present))
+		}
 	}
 	return key
 }
