@@ -1,9 +1,12 @@
 package replay_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/otelsink/otelsink/internal/deadletter"
 	"github.com/otelsink/otelsink/internal/delivery"
@@ -36,7 +39,24 @@ func (s scene) droppingTenant() delivery.Config {
 
 func (s scene) wantOutcomesWithRules(want ...replay.Outcome) {
 	s.t.Helper()
-	store, err := replay.Open(s.Ctx, s.droppingTenant())
+	s.wantOutcomesUnder(s.droppingTenant(), want...)
+}
+
+// withRules returns settings with the rules of a YAML list.
+func (s scene) withRules(list string) delivery.Config {
+	s.t.Helper()
+	set, err := rules.Parse(list, nil)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	cfg := delivery.Config{Kafka: kafka.Config{Brokers: s.Brokers}, Payloads: delivery.PayloadsKeep}
+	cfg.Input.Rules = set
+	return cfg
+}
+
+func (s scene) wantOutcomesUnder(cfg delivery.Config, want ...replay.Outcome) {
+	s.t.Helper()
+	store, err := replay.Open(s.Ctx, cfg)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -93,4 +113,51 @@ func TestRulesSeeTheSameHeadersInAReplay(t *testing.T) {
 	}
 	s.wantOutcomesWithRules(replay.Replayed)
 	s.wantRecords(logsTopic, 0)
+}
+
+// Two services have a topic each, of which the second refuses the first replay.
+func TestAFailedReplayIsResumedUnderOtherRules(t *testing.T) {
+	const resource = `{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"SERVICE"}}]},"scopeMetrics":[{"metrics":[
+		{"name":"m","gauge":{"dataPoints":[POINTS]}}]}]}`
+	var resources []string
+	for _, service := range []string{"a", "b"} {
+		var points []string
+		for n := range 3 {
+			points = append(points, fmt.Sprintf(`{"asInt":1,"attributes":[{"key":"id","value":{"stringValue":"point-%s%d"}}]}`, service, n))
+		}
+		resources = append(resources, strings.NewReplacer("SERVICE", service, "POINTS", strings.Join(points, ",")).Replace(resource))
+	}
+	payload := fmt.Appendf(nil, `{"resourceMetrics":[%s]}`, strings.Join(resources, ","))
+	const dropFirst = `- {when: 'attributes["id"] == "point-a0"', drop: true}`
+	const dropLast = `- {when: 'attributes["id"] == "point-b2"', drop: true}`
+	const divide = `- {when: 'attributes["id"].endsWith("1")', set: {scope: {odd: true}}}`
+	for name, c := range map[string]struct{ first, second, want string }{
+		"a drop is lifted":     {dropFirst, "[]", "a1 a2 b0 b1 b2"},
+		"a drop is added":      {"[]", dropFirst + "\n" + dropLast, "a0 a1 a2 b0 b1"},
+		"metrics were divided": {divide, dropLast, "a0 a1 a2 b0 b1"},
+		"metrics are divided":  {dropFirst, divide, "a1 a2 b0 b1 b2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, letter(payload, 1, func(l *deadletter.Letter) { l.Rules = deadletter.RulesOwed }))
+			byService := func(list string) delivery.Config {
+				cfg := s.withRules(list)
+				cfg.Topics.Metrics = "metrics-{resource.service.name:none}"
+				return cfg
+			}
+			refusal := s.Cluster.Fault(sinktest.Refusal("metrics-b", kerr.TopicAuthorizationFailed, -1))
+			s.wantOutcomesUnder(byService(c.first), replay.Failed)
+			refusal.Remove()
+			s.wantOutcomesUnder(byService(c.second), replay.Replayed)
+			var got []string
+			for _, record := range slices.Concat(s.Read("metrics-a"), s.Read("metrics-b")) {
+				for _, rest := range strings.Split(string(record.Value), "point-")[1:] {
+					got = append(got, rest[:2])
+				}
+			}
+			slices.Sort(got)
+			if !slices.Equal(got, strings.Fields(c.want)) {
+				t.Errorf("the points %q were written, want %s", got, c.want)
+			}
+		})
+	}
 }
