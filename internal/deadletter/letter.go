@@ -85,9 +85,12 @@ func idOf(sum []byte) string { return hex.EncodeToString(sum[:16]) }
 // Headers returns the headers of part i of n.
 func (l *Letter) Headers(i, n int) []kgo.RecordHeader {
 	var headers []kgo.RecordHeader
+	put := func(key, value string) {
+		headers = append(headers, kgo.RecordHeader{Key: key, Value: []byte(strings.ToValidUTF8(value, "\uFFFD"))})
+	}
 	add := func(key, value string) {
 		if value != "" {
-			headers = append(headers, kgo.RecordHeader{Key: key, Value: []byte(strings.ToValidUTF8(value, "\uFFFD"))})
+			put(key, value)
 		}
 	}
 	add(HeaderReason, l.Reason)
@@ -111,7 +114,7 @@ func (l *Letter) Headers(i, n int) []kgo.RecordHeader {
 		add(HeaderOmitted, "true")
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.MessageHeaders)) {
-		add(HeaderPrefix+name, l.MessageHeaders[name])
+		put(HeaderPrefix+name, l.MessageHeaders[name]) // A condition can tell an empty one from none.
 	}
 	if n > 1 {
 		add(HeaderPart, fmt.Sprintf("%d/%d", i, n))
