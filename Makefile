@@ -41,7 +41,7 @@ race:
 # Runs on Apache Kafka, and so needs Java 17 or later and Maven. With
 # NUMAFLOW_BINARY set, it runs the examples on Numaflow too, which needs root.
 integration:
-	go test -count=1 -tags integration $(INTEGRATION)
+	go test -count=1 -p 1 -timeout 30m -tags integration $(INTEGRATION)
 	go run ./internal/testkit/kafkatest/withkafka go test -count=1 $(ON_ANY_BROKER)
 
 # Runs real Python senders and readers against sinkdev; needs Python 3.11 or later.

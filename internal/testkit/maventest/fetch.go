@@ -8,7 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 )
+
+// fetching keeps parallel tests from filling Maven's own repository at the same time.
+var fetching sync.Mutex
 
 // Fetch returns the folder that a goal of Maven's dependency plugin fills from
 // a pom.xml. Only the first call for a version of that file runs Maven. Several
@@ -19,6 +23,8 @@ func Fetch(ctx context.Context, name string, pom []byte, goal string) (string, e
 		return "", err
 	}
 	dir := filepath.Join(cache, "otelsink", fmt.Sprintf("%s-%.6x", name, sha256.Sum256(pom)))
+	fetching.Lock()
+	defer fetching.Unlock()
 	if exists(dir) {
 		return dir, nil
 	}
