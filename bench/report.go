@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/otelsink/otelsink/bench/internal/stats"
 	"github.com/otelsink/otelsink/pkg/convert"
 )
 
@@ -12,9 +13,7 @@ import (
 type spread struct{ median, least, greatest float64 }
 
 func spreadOf(values []float64) spread {
-	slices.Sort(values)
-	n := len(values)
-	return spread{(values[(n-1)/2] + values[n/2]) / 2, values[0], values[n-1]}
+	return spread{stats.Median(values), slices.Min(values), slices.Max(values)}
 }
 
 func (s spread) String() string {

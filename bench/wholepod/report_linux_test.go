@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/otelsink/otelsink/bench/internal/stats"
 )
 
 // A result is the medians of one contender under one load.
@@ -23,8 +25,7 @@ func summarize(l load, name string, samples map[string][]sample) result {
 		for round, s := range own {
 			values = append(values, of(round, s))
 		}
-		slices.Sort(values)
-		return values[len(values)/2]
+		return stats.Median(values)
 	}
 	var parts []string
 	for _, role := range slices.Sorted(maps.Keys(own[0].cpu)) {
